@@ -1,0 +1,21 @@
+"""How long work reports on itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Called with (activity, done, total). It may raise, which is how work in a thread is told to stop.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(activity: str, done: int, total: int) -> None:
+    pass
+
+
+def in_batches(items: Sequence[T], size: int, activity: str, progress: Progress) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        progress(activity, start, len(items))
+        yield items[start : start + size]
+    if items:
+        progress(activity, len(items), len(items))

@@ -1,0 +1,1 @@
+"""Recipes, manifests and tables."""

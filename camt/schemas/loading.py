@@ -1,0 +1,95 @@
+"""From a recipe's name or file, its ancestors and the user's overrides, to a validated recipe."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from camt.errors import UserError
+from camt.schemas.recipe import Recipe, Section
+
+BUILT_IN = Path(str(files("camt") / "recipes"))
+PATH_KEYS = ("corpus.path", "corpus.images", "questions.path")
+SECTIONS = {
+    name: field.annotation
+    for name, field in Recipe.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+}
+KEYS = ["name", *(f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields)]
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml"))
+
+
+def parse_overrides(assignments: list[str]) -> dict[str, Any]:
+    """Values stay text, for the schema to read: YAML would take the language `no` for false."""
+    overrides: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set {assignment}: write KEY=VALUE, as in --set training.seed=2.")
+        structured = value in ("null", "") or value.startswith("[")
+        overrides[key.strip()] = _parse_yaml(value, f"--set {key}") if structured else value
+    return overrides
+
+
+def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    path = _locate(recipe, Path())
+    settings = {**_read(path, ()), **(overrides or {})}
+    nested: dict[str, Any] = {"name": settings.pop("name", path.stem)}
+    for key, value in settings.items():
+        if key not in KEYS:
+            close = get_close_matches(key.lower(), KEYS, n=1)
+            raise UserError(f"{key} is not a setting. " + (f"Did you mean {close[0]}?" if close else "See the docs."))
+        section, field = key.split(".")
+        nested.setdefault(section, {})[field] = value
+    try:
+        return Recipe.model_validate(nested)
+    except ValidationError as error:
+        # The values are left out: a misplaced key must not reach a log.
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors())
+        raise UserError(f"Recipe {recipe}: {'; '.join(problems)}.") from None
+
+
+def _locate(recipe: str, folder: Path) -> Path:
+    if recipe in built_in_names():
+        return BUILT_IN / f"{recipe}.yaml"
+    path = folder / Path(recipe).expanduser()
+    if not path.is_file():
+        raise UserError(f"No recipe {recipe}. Give a YAML file or one of: {', '.join(built_in_names())}.")
+    return path.resolve()
+
+
+def _parse_yaml(text: str | bytes, origin: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UserError(f"{origin} is not valid UTF-8 YAML: {error}") from None
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """A file's settings over those of its ancestors, by dotted key."""
+    if path in children:
+        raise UserError(f"{path} extends itself. Remove one `extends`.")
+    document = _parse_yaml(path.read_bytes(), path)
+    if not isinstance(document, dict):
+        raise UserError(f"{path} is not a recipe: expected sections such as `corpus:` and `training:`.")
+    settings: dict[str, Any] = {}
+    if parent := document.pop("extends", None):
+        settings = _read(_locate(str(parent), path.parent), (*children, path))
+        settings.pop("name", None)
+    own: dict[str, Any] = {}
+    for name, value in document.items():
+        if isinstance(value, dict):
+            own |= {f"{name}.{key}": item for key, item in value.items()}
+        elif value is not None or name not in SECTIONS:
+            own[str(name)] = value
+    for key in PATH_KEYS:
+        if own.get(key):
+            own[key] = path.parent / Path(str(own[key])).expanduser()
+    return settings | own

@@ -1,0 +1,50 @@
+"""What the store records about an artifact and about a run."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Identity(Record):
+    """All that decides an artifact's content, and nothing else. Its digest is the artifact's key."""
+
+    stage: str
+    version: int
+    settings: dict[str, JsonValue]
+    inputs: dict[str, str]
+
+
+class Contents(Record):
+    """What a stage says of its output: digests of parts that are smaller than a file, and counts to show."""
+
+    parts: dict[str, str] = {}
+    facts: dict[str, int | float | str] = {}
+
+
+class Manifest(Identity, Contents):
+    format: int = FORMAT
+    key: str
+    files: dict[str, str]
+    packages: dict[str, str]
+    created: datetime
+    seconds: float
+
+
+class Run(Record):
+    format: int = FORMAT
+    name: str
+    number: int
+    created: datetime
+    # Plain JSON, so that a run still opens after a setting is renamed.
+    recipe: dict[str, JsonValue]
+    artifacts: dict[str, str]  # stage: key
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}@{self.number}"

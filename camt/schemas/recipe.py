@@ -1,0 +1,192 @@
+"""The recipe: every setting of a run."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+MAX_CHARACTERS = 2000  # in a sentence
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give an address that starts with http:// or https://")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("recipes are recorded, so an address holds no credentials or query; use the environment")
+    return url
+
+
+Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}$"), AfterValidator(str.lower)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=1)]
+Cosine = Annotated[float, Field(ge=-1, le=1)]
+Metric = Literal["bleu", "meteor", "chrf", "bleu_detok"]
+Condition = Literal["right", "shuffled", "none"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def without(self, *names: str) -> dict[str, JsonValue]:
+        return self.model_dump(mode="json", exclude=set(names))
+
+    def only(self, *names: str) -> dict[str, JsonValue]:
+        return self.model_dump(mode="json", include=set(names))
+
+
+class Corpus(Section):
+    name: Literal["multi30k", "3am", "demo"] = Field("multi30k", description="Which corpus, and so which layout.")
+    path: Location | None = Field(None, description="The corpus's folder. Unset, the text is downloaded.")
+    mirror: WebAddress | None = Field(
+        None, description="Download from here instead of GitHub, with the same checksums."
+    )
+    images: Location | None = Field(None, description="The folder of pictures. Sub-folders are searched.")
+    source: Language = Field("en", description="The source language.")
+    target: Language = Field("de", description="The target language.")
+    missing_images: Literal["error", "drop", "text"] = Field(
+        "error", description="Rows whose picture is missing: stop, `drop` them from every split, or use them as `text`."
+    )
+    demo_rows: int = Field(720, ge=16, le=20_000, description="Training rows that the demo draws.")
+
+    @model_validator(mode="after")
+    def _two_languages(self) -> Self:
+        if self.source == self.target:
+            raise ValueError("source and target are the same language")
+        return self
+
+
+class Audit(Section):
+    max_set_aside: float = Field(0.05, ge=0, le=1, description="Stop if a larger share of training rows is unusable.")
+    max_characters: int = Field(1000, ge=1, le=MAX_CHARACTERS, description="Longer sentences are unusable.")
+
+
+class Questions(Section):
+    path: Location | None = Field(None, description="A folder of ready-made pairs, in Multi30K-VQA's layout.")
+    base_url: WebAddress | None = Field(None, description="An OpenAI-compatible endpoint. Unset, the model is local.")
+    model: str | None = Field(None, description="The endpoint's model, or a local one (SmolLM2-135M-Instruct).")
+    revision: str | None = Field(None, description="The commit of a local model. Built in for the default.")
+    style: Literal["camt", "mmt-vqa"] | None = Field(
+        None, description="`camt` sends the picture (default for an endpoint); `mmt-vqa` the caption alone."
+    )
+    api_key_env: str = Field(
+        "OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$", description="The environment variable that holds the key."
+    )
+    concurrency: Count = Field(16, description="Requests in flight.")
+    rounds: Count = Field(3, description="Tries for each caption.")
+    min_sbert: Cosine | None = Field(0.3, description="Least SBERT cosine of a pair with its caption; `null` is off.")
+    min_clip: Cosine | None = Field(0.2, description="Least CLIP cosine of a pair with its picture; `null` is off.")
+
+    @model_validator(mode="after")
+    def _one_back_end(self) -> Self:
+        if self.path and self.base_url:
+            raise ValueError("set path (ready-made pairs) or base_url (an endpoint), not both")
+        if self.base_url and not self.model:
+            raise ValueError("base_url needs questions.model, the endpoint's name for its model")
+        if self.style == "camt" and not (self.base_url or self.path):
+            raise ValueError("the camt style shows the picture, which a local model cannot see: set base_url")
+        return self
+
+
+class Subwords(Section):
+    merges: Count = Field(10_000, description="Joint BPE merges.")
+    lowercase: bool = Field(True, description="Lower-case all text, as the papers do.")
+
+
+class Features(Section):
+    encoder: Literal["mae", "clip", "vit", "blip"] = Field("mae", description="The frozen picture encoder.")
+    model: str | None = Field(None, description="Other weights for that architecture: a hub name or a folder.")
+    revision: str | None = Field(None, description="The commit of the weights. Built in for the defaults.")
+    grid: int | None = Field(None, ge=0, description="Pool to n × n patches plus the global vector; unset keeps all.")
+
+
+class Model(Section):
+    layers: Count = Field(4, description="Layers in the encoder and in each decoder.")
+    width: Count = Field(128, description="Width of embeddings and states.")
+    feed_forward: Count = Field(256, description="Width inside a feed-forward block.")
+    heads: Count = Field(4, description="Attention heads.")
+    norm: Literal["pre", "post"] = Field("pre", description="Where layer normalisation stands.")
+    dropout: Share = Field(0.3, description="Dropout on embeddings and on each block's output.")
+    picture_dropout: Share = Field(0.1, description="Dropout on projected features and on the attention over them.")
+    separate_question_encoder: bool = Field(False, description="Questions get an encoder of their own.")
+    separate_aug_attention: bool = Field(False, description="The token-deleted pass gets its own selective attention.")
+
+    @model_validator(mode="after")
+    def _width_divides(self) -> Self:
+        if self.width % self.heads or self.width % 2:
+            raise ValueError("width must be even and a multiple of heads")
+        return self
+
+
+class Objective(Section):
+    nmt: Weight = Field(1.0, description="Weight of translation without the picture. 0 switches a loss off.")
+    mmt: Weight = Field(1.0, description="Weight of translation with the picture.")
+    ctr: Weight = Field(0.3, description="Weight of the contrastive loss (α).")
+    vqa: Weight = Field(0.5, description="Weight of question answering (λ).")
+    aug: Weight = Field(0.1, description="Weight of agreement with the token-deleted pass (γ).")
+    label_smoothing: Share = Field(0.1, description="Probability spread evenly over the vocabulary.")
+    temperature: float = Field(0.7, gt=0, description="The contrastive temperature (τ).")
+    deletion: Share = Field(0.05, description="Share of source tokens that AUG deletes.")
+
+    @model_validator(mode="after")
+    def _translates(self) -> Self:
+        if not (self.nmt or self.mmt):
+            raise ValueError("nmt and mmt are both 0, so nothing would learn to translate")
+        return self
+
+    @property
+    def uses_pictures(self) -> bool:
+        return bool(self.mmt or self.ctr or self.vqa or self.aug)
+
+
+class Training(Section):
+    seed: int = Field(1, ge=0, lt=2**32, description="Seeds the weights, the order of rows and dropout.")
+    batch_tokens: Count = Field(4096, description="Target tokens a step, padding included.")
+    max_epochs: Count = Field(100, description="Stop after this many passes over the corpus.")
+    max_steps: Count | None = Field(None, description="Stop after this many steps, if that comes first.")
+    optimiser: Literal["muon", "adam"] = Field("muon", description="`muon` leaves embeddings and vectors to Adam.")
+    learning_rate: float = Field(0.004, gt=0, description="The peak rate.")
+    warmup_steps: Count = Field(300, description="Steps to the peak; under `linear`, at most a quarter of the run.")
+    schedule: Literal["linear", "inverse_sqrt"] = Field("linear", description="How the rate decays.")
+    weight_decay: Weight = Field(0.1, description="Decoupled decay, on matrices.")
+    patch_share: float = Field(1.0, gt=0, le=1, description="Share of patches, drawn at random, that a step sees.")
+    patience: Count | None = Field(10, description="Stop after this many epochs with no better validation loss.")
+    average_last: Count = Field(10, description="The model is the mean of this many last epochs' weights.")
+    checkpoint_seconds: Weight = Field(30, description="Time between checkpoints.")
+
+
+class Decoding(Section):
+    beam: int = Field(5, ge=1, le=100, description="Hypotheses kept for each sentence.")
+    length_penalty: Weight = Field(1.0, description="A score is the log-probability over length to this power.")
+
+
+class Evaluation(Section):
+    metrics: tuple[Metric, ...] = Field(
+        ("bleu", "meteor", "chrf", "bleu_detok"), min_length=1, description="What to score."
+    )
+    senses: tuple[tuple[str, ...], ...] = Field(
+        (), description="Groups of rival target words. Adds the metric `senses`: how often the right one is chosen."
+    )
+
+
+class Recipe(Section):
+    name: str = Field(pattern=f"^{NAME_PATTERN}$")
+    corpus: Corpus = Corpus()
+    audit: Audit = Audit()
+    questions: Questions = Questions()
+    subwords: Subwords = Subwords()
+    features: Features = Features()
+    model: Model = Model()
+    objective: Objective = Objective()
+    training: Training = Training()
+    decoding: Decoding = Decoding()
+    evaluation: Evaluation = Evaluation()
+
+    @property
+    def uses_questions(self) -> bool:
+        return bool(self.objective.vqa or self.objective.ctr)

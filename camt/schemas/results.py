@@ -1,0 +1,63 @@
+"""The JSON files inside artifacts."""
+
+from camt.schemas.manifest import Record
+from camt.schemas.recipe import Condition, Features, Model, Objective
+
+
+class Finding(Record):
+    check: str
+    split: str
+    lines: list[int]
+    set_aside: bool
+
+
+class Findings(Record):
+    rows: dict[str, int]  # usable, by split
+    findings: list[Finding]
+
+
+class Blueprint(Record):
+    """All that is needed to build the network."""
+
+    model: Model
+    objective: Objective
+    vocabulary_size: int
+    feature_width: int | None  # None for a model that never saw a picture
+
+
+class ModelSettings(Record):
+    blueprint: Blueprint
+    source: str
+    target: str
+    lowercase: bool
+    features: Features | None  # None where the picture plays no part in translating
+
+
+class Epoch(Record):
+    step: int
+    losses: dict[str, float]
+    validation: float
+
+
+class Curves(Record):
+    epochs: list[Epoch]
+
+
+class Score(Record):
+    value: float
+    signature: str
+    interval: float | None = None  # half the width of the 95% bootstrap interval
+
+
+class SplitScores(Record):
+    rows: int
+    rows_with_picture: int
+    conditions: dict[Condition, dict[str, Score]]
+
+    @property
+    def headline(self) -> dict[str, Score]:
+        return self.conditions.get("right") or self.conditions["none"]
+
+
+class Scores(Record):
+    splits: dict[str, SplitScores]

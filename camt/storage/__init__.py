@@ -1,0 +1,1 @@
+"""The artifact store, versions, item caches and downloads."""
