@@ -1,0 +1,1 @@
+"""Reading corpora, auditing them, and turning text into ids."""

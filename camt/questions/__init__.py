@@ -1,0 +1,1 @@
+"""Question and answer pairs: asking a language model, checking and filtering what it says."""

@@ -1,0 +1,1 @@
+"""Pictures, frozen encoders and their features."""
