@@ -1,0 +1,1 @@
+"""Metrics, picture conditions and the report."""

@@ -1,0 +1,20 @@
+"""Where the network runs."""
+
+import ctypes
+import platform
+
+import torch
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def best_device() -> torch.device:
+    """The GPU that CUDA_VISIBLE_DEVICES puts first, or else the CPU."""
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if platform.libc_ver()[0] == "glibc":
+        # Left alone, malloc returns each large tensor to the system, and every step faults the pages in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    return torch.device("cpu")

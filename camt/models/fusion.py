@@ -1,0 +1,46 @@
+"""How pictures reach the text."""
+
+import torch
+from torch import Tensor, nn
+
+from camt.models.batch import Slots
+from camt.models.dropout import Dropout
+from camt.schemas.recipe import Model
+
+
+class Projection(nn.Module):
+    """Frozen features to the text's width. They are standardised first: most of their size is common to all."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, feature_width: int, settings: Model) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(feature_width))
+        self.register_buffer("deviation", torch.ones(feature_width))
+        self.linear = nn.Linear(feature_width, settings.width)
+        self.dropout = Dropout(settings.picture_dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.dropout(self.linear((features - self.mean).div_(self.deviation)))
+
+
+class SelectiveAttention(nn.Module):
+    """One head from each word to its picture's patches, then a gate for each dimension (Li et al. 2022)."""
+
+    def __init__(self, settings: Model) -> None:
+        super().__init__()
+        width = settings.width
+        self.query, self.output = nn.Linear(width, width), nn.Linear(width, width)
+        self.key, self.value = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.gate = nn.Linear(2 * width, width)
+        self.dropout = Dropout(settings.picture_dropout)
+
+    def forward(self, text: Tensor, slots: Slots, patches: Tensor) -> Tensor:
+        """text: [rows, width, d]; patches: [slots, 1 + patches, d]."""
+        # q·(Kp) = (Kᵀq)·p and Σ a Vp = V Σ a p: both projections move from 197 patches to about 15 words.
+        queries = slots.spread(self.query(text) @ self.key.weight * text.shape[-1] ** -0.5)
+        weights = self.dropout(torch.softmax(queries @ patches.mT, dim=-1))
+        attended = self.output(self.value(slots.pack(weights @ patches)))
+        gate = torch.sigmoid(self.gate(torch.cat([text, attended], dim=-1)))
+        return (1 - gate) * text + gate * attended

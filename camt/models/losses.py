@@ -1,0 +1,105 @@
+"""Cross-entropy, Jensen-Shannon divergence and InfoNCE.
+
+A tokens × vocabulary tensor is the largest thing in a step. The first two losses make it a chunk at a time and work
+out the chunk's gradient at once, while it is still in the cache, so that it is never kept for the backward pass.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from camt.schemas.rows import PAD
+
+CPU_CHUNK = 2**21  # logits
+
+
+def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """The sum over tokens of −(1 − ε) log p(label) − ε mean(log p), with p = softmax(states · table)."""
+    real, (states, labels) = _tokens(labels, states, labels)
+    # That is logsumexp(z) − (1 − ε) z[label] − ε mean(z), and only the first term needs every logit z.
+    wanted = (1 - smoothing) * table.index_select(0, labels) + smoothing * table.mean(dim=0)
+    total = -((states * wanted).sum(dim=-1) * real).sum()
+    return total + _with_gradients(*_log_normalisers(states.detach(), table.detach(), real), states, table)
+
+
+def jensen_shannon(first: Tensor, second: Tensor, table: Tensor, labels: Tensor) -> Tensor:
+    """The sum over tokens of ½ KL(p ‖ m) + ½ KL(q ‖ m), with m = (p + q) / 2."""
+    real, (first, second) = _tokens(labels, first, second)
+    both = torch.stack([first, second])
+    return _with_gradients(*_divergences(both.detach(), table.detach(), real), both, table)
+
+
+def info_nce(pictures: Tensor, texts: Tensor, picture_keys: Tensor, text_keys: Tensor, temperature: float) -> Tensor:
+    """The mean over slots that have a text. Those that share a picture or a text are not each other's negatives."""
+    present = text_keys >= 0
+    scores = (normalize(pictures, dim=-1) @ normalize(texts, dim=-1).T).float() / temperature
+    negative = (picture_keys[:, None] != picture_keys) & (text_keys[:, None] != text_keys) & present
+    own = torch.eye(len(scores), dtype=torch.bool, device=scores.device)
+    losses = scores.masked_fill(~(negative | own), -torch.inf).logsumexp(dim=1) - scores.diagonal()
+    return (losses * present).sum() / present.sum().clamp(min=1)
+
+
+def _tokens(labels: Tensor, *tensors: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """Rows as one run of tokens, and a weight for each. A CPU drops the padding; a GPU keeps its static shapes."""
+    real = labels.flatten() != PAD
+    flat = [tensor.flatten(0, 1) for tensor in tensors]
+    if labels.is_cuda:
+        return real.float(), flat
+    kept = real.nonzero()[:, 0]
+    return torch.ones(len(kept)), [tensor.index_select(0, kept) for tensor in flat]
+
+
+def _chunks(tokens: int, table: Tensor, passes: int) -> list[slice]:
+    size = max(1, tokens if table.is_cuda else CPU_CHUNK // (passes * len(table)))
+    return [slice(start, start + size) for start in range(0, tokens, size)]
+
+
+def _log_normalisers(states: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Σ logsumexp(z), and its gradients by states and table. By z the gradient is softmax(z)."""
+    total, by_states, by_table = real.new_zeros(()), torch.empty_like(states), torch.zeros_like(table)
+    for chunk in _chunks(len(states), table, 1):
+        logits = (states[chunk] @ table.T).float()
+        peak = logits.amax(dim=1, keepdim=True)
+        powers = logits.sub_(peak).exp_()
+        sums = powers.sum(dim=1, keepdim=True)
+        total += ((sums.log() + peak)[:, 0] * real[chunk]).sum()
+        if torch.is_grad_enabled():
+            scale = real[chunk, None] / sums  # applied to the small matrices, not to the large one
+            by_states[chunk] = powers @ table * scale
+            by_table += powers.T @ (states[chunk] * scale)
+    return total, by_states, by_table
+
+
+def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Σ JS, and its gradients. By the logits of p the gradient is ½ p (log(p / m) − KL(p ‖ m)), and likewise for q."""
+    total, by_states, by_table = real.new_zeros(()), torch.empty_like(both), torch.zeros_like(table)
+    for chunk in _chunks(both.shape[1], table, 2):
+        states, half = both[:, chunk].contiguous(), real[chunk, None] / 2  # [2, tokens, d]
+        logs = (states @ table.T).float().log_softmax(dim=-1)
+        probabilities = logs.exp()
+        log_mixture = (probabilities[0] + probabilities[1]).clamp_(min=1e-30).log_().sub_(math.log(2))
+        terms = logs.sub_(log_mixture).mul_(probabilities)
+        divergences = terms.sum(dim=-1, keepdim=True)
+        total += (divergences * half).sum()
+        if torch.is_grad_enabled():
+            by_logits = terms.addcmul_(probabilities, divergences, value=-1)
+            by_states[:, chunk] = by_logits @ table * half
+            by_table += by_logits.flatten(0, 1).T @ (states * half).flatten(0, 1)
+    return total, by_states, by_table
+
+
+class _KnownGradients(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, value: Tensor, by_states: Tensor, by_table: Tensor, *inputs: Tensor) -> Tensor:
+        context.save_for_backward(by_states, by_table)
+        return value.clone()
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, None, *(gradient * outer[0] for gradient in context.saved_tensors)
+
+
+_with_gradients = _KnownGradients.apply

@@ -1,0 +1,64 @@
+"""One network for text-only translation, selective attention, MMT-VQA and CAMT. The objective decides its parts."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from camt.models.batch import Text
+from camt.models.dropout import Dropout
+from camt.models.fusion import Projection, SelectiveAttention
+from camt.models.layers import Decoder, Encoder, attention_mask
+from camt.schemas.results import Blueprint
+
+
+class Network(nn.Module):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        settings, objective = blueprint.model, blueprint.objective
+        # One table embeds every text and is both decoders' output layer.
+        self.embedding = nn.Embedding(blueprint.vocabulary_size, settings.width)
+        self.dropout = Dropout(settings.dropout)
+        self.encoder, self.decoder = Encoder(settings), Decoder(settings)
+        if blueprint.feature_width:
+            self.projection = Projection(blueprint.feature_width, settings)
+            if objective.mmt or objective.aug:
+                self.fusion = SelectiveAttention(settings)
+            if objective.aug and settings.separate_aug_attention:
+                self.aug_fusion = SelectiveAttention(settings)
+            if objective.vqa:
+                self.question_fusion, self.answer_decoder = SelectiveAttention(settings), Decoder(settings)
+            if (objective.vqa or objective.ctr) and settings.separate_question_encoder:
+                self.question_encoder = Encoder(settings)
+        self.settings = settings
+        self._initialise()
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        width = self.settings.width
+        frequencies = torch.exp(torch.arange(0, width, 2, device=ids.device) * (-math.log(10_000) / width))
+        angles = positions[..., None] * frequencies
+        return self.dropout(self.embedding(ids) * width**0.5 + torch.cat([angles.sin(), angles.cos()], dim=-1))
+
+    def encode(self, text: Text, encoder: Encoder | None = None) -> Tensor:
+        mask = attention_mask(text.segments, text.segments)
+        return (encoder or self.encoder)(self.embed(text.ids, text.positions), mask)
+
+    def decode(self, target: Text, encoded: Tensor, source: Text, decoder: Decoder | None = None) -> Tensor:
+        """States that `embedding.weight` turns into each next token's logits."""
+        decoder = decoder or self.decoder
+        return decoder(
+            self.embed(target.ids, target.positions),
+            attention_mask(target.segments, target.segments, causal=True),
+            decoder.remember(encoded),
+            attention_mask(target.segments, source.segments),
+        )
+
+    def _initialise(self) -> None:
+        nn.init.normal_(self.embedding.weight, std=self.settings.width**-0.5)
+        for name, module in self.named_modules():
+            if isinstance(module, nn.Linear):
+                # Queries, keys and values start as the thirds of one Xavier matrix would.
+                gain = 0.5**0.5 if name.endswith(("query", "key", "value")) else 1.0
+                nn.init.xavier_uniform_(module.weight, gain)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)

@@ -1,0 +1,93 @@
+"""CAMT's objective (its equation 17): NMT + MMT + α CTR + λ VQA + γ AUG."""
+
+import torch
+from torch import Tensor
+
+from camt.models.batch import Batch, Slots, Text, stack
+from camt.models.losses import cross_entropy, info_nce, jensen_shannon
+from camt.models.network import Network
+from camt.schemas.recipe import Objective
+from camt.schemas.rows import PAD
+
+LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug")
+
+
+def total_loss(losses: dict[str, Tensor], weights: Objective) -> Tensor:
+    return torch.stack([getattr(weights, name) * loss for name, loss in losses.items()]).sum()
+
+
+def compute_losses(network: Network, batch: Batch, features: Tensor | None, objective: Objective) -> dict[str, Tensor]:
+    """The losses that are switched on, unweighted. `features` has a row for each slot, if the batch has pictures.
+
+    All but CTR are summed over tokens and divided by the batch's count of translation target tokens.
+    """
+    pictured = batch.picture_rows
+    table, smoothing, labels = network.embedding.weight, objective.label_smoothing, batch.target_labels
+    tokens = (labels != PAD).sum().clamp(min=1)
+    encoded = _encode(network, batch, objective)
+    losses = {}
+
+    # What the translation decoder reads in each pass, and the first of the rows that it covers.
+    passes: dict[str, tuple[Tensor, Text, int]] = {}
+    first_plain = 0 if objective.nmt else pictured
+    passes["plain"] = encoded["source"][first_plain:], batch.source.rows(first_plain), first_plain
+
+    if features is not None:
+        patches = network.projection(features)
+        source, source_states = batch.source.rows(0, pictured), encoded["source"][:pictured]
+
+        def slots(text: Text) -> Slots:
+            return Slots(text, len(patches), batch.longest)
+
+        if objective.mmt or objective.aug:
+            passes["fused"] = network.fusion(source_states, slots(source), patches), source, 0
+        if objective.aug:
+            fusion = network.aug_fusion if network.settings.separate_aug_attention else network.fusion
+            passes["deleted"] = fusion(encoded["deleted"], slots(batch.deleted), patches), batch.deleted, 0
+        if objective.vqa:
+            fused = network.question_fusion(encoded["question"], slots(batch.question), patches)
+            answers = network.decode(batch.answer, fused, batch.question, network.answer_decoder)
+            losses["vqa"] = cross_entropy(answers, table, batch.answer_labels, smoothing) / tokens
+        if objective.ctr:
+
+            def contrast(text: Text, states: Tensor, keys: Tensor) -> Tensor:
+                # A cosine ignores length, so a sentence's sum stands for its mean.
+                sentences = states.new_zeros(len(patches), states.shape[-1])
+                sentences = sentences.index_add(0, text.segments.flatten(), states.flatten(0, 1))
+                return info_nce(patches.mean(dim=1), sentences, batch.picture_keys, keys, objective.temperature)
+
+            losses["ctr"] = contrast(source, source_states, batch.source_keys)
+            losses["ctr"] = losses["ctr"] + contrast(batch.question, encoded["question"], batch.question_keys)
+
+    decoded = _decode(network, batch.target, passes)
+    # A sentence with no picture has only the plain pass. Where NMT is off, that pass is its share of MMT.
+    plain = cross_entropy(decoded["plain"], table, labels[first_plain:], smoothing) / tokens
+    losses["nmt" if objective.nmt else "mmt"] = plain
+    if objective.mmt and "fused" in decoded:
+        fused_loss = cross_entropy(decoded["fused"], table, labels[:pictured], smoothing) / tokens
+        losses["mmt"] = losses.get("mmt", 0) + fused_loss
+    if "deleted" in decoded:
+        losses["aug"] = jensen_shannon(decoded["fused"], decoded["deleted"], table, labels[:pictured]) / tokens
+    return losses
+
+
+def _encode(network: Network, batch: Batch, objective: Objective) -> dict[str, Tensor]:
+    """The texts that share the encoder go through it as one batch."""
+    texts, apart = {"source": batch.source}, {}
+    if batch.picture_rows and objective.aug:
+        texts["deleted"] = batch.deleted
+    if batch.picture_rows and (objective.vqa or objective.ctr):
+        if network.settings.separate_question_encoder:
+            apart["question"] = network.encode(batch.question, network.question_encoder)
+        else:
+            texts["question"] = batch.question
+    states = network.encode(stack(list(texts.values())))
+    return dict(zip(texts, states.split([len(text.ids) for text in texts.values()]), strict=True)) | apart
+
+
+def _decode(network: Network, target: Text, passes: dict[str, tuple[Tensor, Text, int]]) -> dict[str, Tensor]:
+    """The passes share the decoder, and go through it as one batch."""
+    encoded, sources, firsts = zip(*passes.values(), strict=True)
+    targets = [target.rows(first, first + len(states)) for states, first in zip(encoded, firsts, strict=True)]
+    decoded = network.decode(stack(targets), torch.cat(encoded), stack(list(sources)))
+    return dict(zip(passes, decoded.split([len(states) for states in encoded]), strict=True))

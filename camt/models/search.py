@@ -1,0 +1,138 @@
+"""Batched beam search with a key-value cache."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from camt.models.batch import Slots, Text
+from camt.models.features import FeatureTable
+from camt.models.layers import Memory, attention_mask
+from camt.models.network import Network
+from camt.progress import Progress, silent
+from camt.schemas.recipe import Decoding
+from camt.schemas.rows import END, PAD
+
+# Source tokens × beam in one batch.
+CPU_BATCH, GPU_BATCH = 10_000, 200_000
+
+
+class Source(NamedTuple):
+    ids: tuple[int, ...]  # ends with END
+    picture: str | None  # a key of the feature table
+
+
+def translate_ids(
+    network: Network,
+    sources: Sequence[Source],
+    features: FeatureTable | None,
+    decoding: Decoding,
+    progress: Progress = silent,
+) -> list[list[int]]:
+    """The best hypothesis for each source, without END. A repeated source is searched once; an empty one never."""
+    device = network.embedding.weight.device
+    budget = (GPU_BATCH if device.type == "cuda" else CPU_BATCH) // decoding.beam
+    distinct = [source for source in dict.fromkeys(sources) if len(source.ids) > 1]
+    found: dict[Source, list[int]] = {}
+    for batch in _batches(distinct, budget):
+        progress("translating", len(found), len(distinct))
+        ids = pad_sequence([torch.tensor(source.ids) for source in batch], True, PAD).to(device)
+        rows = [features.row_of[source.picture] for source in batch if features and source.picture]
+        pictures = features.take(torch.tensor(rows, device=device)) if features and rows else None
+        found.update(zip(batch, beam_search(network, ids, pictures, decoding), strict=True))
+    return [found.get(source, []) for source in sources]
+
+
+def _batches(sources: Sequence[Source], budget: int) -> list[list[Source]]:
+    """Of similar length, and all with a picture or all without."""
+    batches: list[list[Source]] = []
+    for source in sorted(sources, key=lambda source: (source.picture is None, -len(source.ids))):
+        last = batches[-1] if batches else []
+        if last and bool(last[0].picture) == bool(source.picture) and (len(last) + 1) * len(last[0].ids) <= budget:
+            last.append(source)
+        else:
+            batches.append([source])
+    return batches
+
+
+@torch.inference_mode()
+def beam_search(network: Network, ids: Tensor, features: Tensor | None, decoding: Decoding) -> list[list[int]]:
+    """A sentence's search ends once `beam` hypotheses have ended, or at twice its length plus ten."""
+    beam, device = decoding.beam, ids.device
+    decoder = _Stepper(network, ids, features)
+    sentences = torch.arange(len(ids), device=device)  # those still being searched
+    limits = 2 * (ids != PAD).sum(dim=1) + 10
+    ended = torch.zeros_like(limits)
+    best = _Best(len(ids), int(limits.max()), device)
+    scores = torch.zeros(len(ids), 1, device=device)  # [sentences, hypotheses]: one at first, then `beam`
+    tokens = torch.full((len(ids), 1, 1), END, device=device)  # [sentences, hypotheses, length]
+    while len(sentences):
+        length, hypotheses = tokens.shape[2], tokens.shape[1]
+        logs = decoder.step(tokens[:, :, -1].flatten()).unflatten(0, scores.shape)
+        logs[:, :, PAD] = -torch.inf
+        if length == 1:
+            logs[:, :, END] = -torch.inf
+        at_limit = limits <= length
+        logs[at_limit, :, END + 1 :] = -torch.inf
+
+        # At most `beam` candidates end, so twice as many leave `beam` that go on.
+        top, places = logs.add_(scores[:, :, None]).flatten(1).topk(2 * beam)
+        parents, following = places // logs.shape[2], places % logs.shape[2]
+        ending = (following[:, :beam] == END) & top[:, :beam].isfinite()
+        score, rank = top[:, :beam].masked_fill(~ending, -torch.inf).max(dim=1)
+        rows = torch.arange(len(sentences), device=device)
+        best.offer(sentences, score / length**decoding.length_penalty, tokens[rows, parents[rows, rank], 1:])
+        ended += ending.sum(dim=1)
+
+        going = ((ended < beam) & ~at_limit).nonzero()[:, 0]
+        scores, ranks = top.masked_fill(following == END, -torch.inf)[going].topk(beam)
+        parents, following = parents[going].gather(1, ranks), following[going].gather(1, ranks)
+        tokens = torch.cat([tokens[going[:, None], parents], following[:, :, None]], dim=2)
+        decoder.keep(going, (going[:, None] * hypotheses + parents).flatten())
+        sentences, limits, ended = sentences[going], limits[going], ended[going]
+    return [[token for token in row if token != PAD] for row in best.tokens.tolist()]
+
+
+class _Best:
+    """Each sentence's best ended hypothesis so far."""
+
+    def __init__(self, sentences: int, longest: int, device: torch.device) -> None:
+        self.scores = torch.full((sentences,), -torch.inf, device=device)
+        self.tokens = torch.full((sentences, longest), PAD, device=device)
+
+    def offer(self, sentences: Tensor, scores: Tensor, tokens: Tensor) -> None:
+        better = scores > self.scores[sentences]
+        self.scores[sentences[better]] = scores[better]
+        self.tokens[sentences[better], : tokens.shape[1]] = tokens[better]
+
+
+class _Stepper:
+    """The decoder, a token at a time."""
+
+    def __init__(self, network: Network, ids: Tensor, features: Tensor | None) -> None:
+        numbers = torch.arange(1, len(ids) + 1, device=ids.device)[:, None]
+        text = Text(ids, torch.arange(ids.shape[1], device=ids.device).expand_as(ids), numbers * (ids != PAD))
+        encoded = network.encode(text)
+        if features is not None:
+            patches = network.projection(torch.cat([features[:1], features]))  # slot 0 is the padding's
+            encoded = network.fusion(encoded, Slots(text, len(patches), ids.shape[1]), patches)
+        self._network, self._mask = network, attention_mask(numbers, text.segments)
+        self._source = network.decoder.remember(encoded)
+        self._past = [Memory(memory.keys[:, :, :0], memory.values[:, :, :0]) for memory in self._source]
+
+    def step(self, tokens: Tensor) -> Tensor:
+        """[hypotheses, vocabulary]: log-probabilities of the next token."""
+        position = tokens.new_full((1, 1), self._past[0].keys.shape[2])
+        states = self._network.embed(tokens[:, None], position)
+        states = self._network.decoder(states, None, self._source, self._mask, self._past)
+        return (states[:, 0] @ self._network.embedding.weight.T).log_softmax(dim=-1)
+
+    def keep(self, sentences: Tensor, hypotheses: Tensor) -> None:
+        for memory in self._past:
+            memory.select(hypotheses)
+        if len(sentences) < len(self._mask):
+            self._mask = self._mask[sentences]
+            for memory in self._source:
+                memory.select(sentences)

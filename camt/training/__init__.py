@@ -1,0 +1,1 @@
+"""Packing, the step, the optimiser, checkpoints and the loop."""
