@@ -1,0 +1,27 @@
+"""The camt command."""
+
+import sys
+
+from typer import Typer
+
+from camt.cli.runs import plan, run
+from camt.cli.translate import translate
+from camt.cli.versions import ls, path, show
+from camt.errors import UserError
+
+app = Typer(
+    help="Build picture-aware translation models from captions, translations and pictures.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run, plan, translate, ls, show, path):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        print(f"camt: {error}", file=sys.stderr)
+        sys.exit(2)

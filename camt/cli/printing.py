@@ -1,0 +1,67 @@
+"""Tables for people and JSON for programs."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from camt.evaluation.names import METRIC_NAMES
+from camt.schemas.results import Scores
+from camt.stages.running import Summary
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[str] = ()) -> None:
+    columns = (Column(name, justify="right" if name in right else "left", overflow="fold") for name in headings)
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def describe(facts: Mapping[str, int | float | str]) -> str:
+    return "; ".join(
+        f"{name} {value if isinstance(value, str) else format(value, ',')}" for name, value in facts.items()
+    )
+
+
+def print_scores(scores: Scores) -> None:
+    metrics = list(dict.fromkeys(name for result in scores.splits.values() for name in result.headline))
+    rows = [
+        [split, condition, *(f"{values[name].value:.2f}" if name in values else "" for name in metrics)]
+        for split, result in scores.splits.items()
+        for condition, values in result.conditions.items()
+    ]
+    if rows:
+        names = [METRIC_NAMES[name] for name in metrics]
+        print()
+        print_table(["split", "pictures", *names], rows, right=names)
+
+
+def print_summary(summary: Summary) -> None:
+    print(f"{summary.run}\n")
+    rows = (
+        [name, outcome.status, f"{outcome.seconds:.1f}" if outcome.path else "", describe(outcome.facts)]
+        for name, outcome in summary.stages.items()
+    )
+    print_table(["stage", "status", "seconds", ""], rows, right=["seconds"])
+    if summary.scores:
+        print_scores(summary.scores)
+    if report := summary.stages["report"].path:
+        print(f"\nReport: {report / 'report.html'}")
+
+
+def print_summary_json(summary: Summary) -> None:
+    splits = summary.scores.splits if summary.scores else {}
+    conditions = {
+        split: {
+            condition: {name: score.value for name, score in values.items()}
+            for condition, values in result.conditions.items()
+        }
+        for split, result in splits.items()
+    }
+    scores = {split: {name: score.value for name, score in result.headline.items()} for split, result in splits.items()}
+    print(json.dumps({**summary.model_dump(mode="json"), "scores": scores, "conditions": conditions}))

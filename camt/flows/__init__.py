@@ -1,0 +1,1 @@
+"""Prefect flows, and the choice between them and a plain run."""

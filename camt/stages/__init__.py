@@ -1,0 +1,1 @@
+"""What each stage reads and how it is made. Heavy libraries load only when a stage is made."""

@@ -1,0 +1,66 @@
+"""The trained model: all that translating needs."""
+
+import shutil
+
+from camt.corpus.vocabulary import Vocabulary
+from camt.schemas.manifest import Contents
+from camt.schemas.results import Blueprint, ModelSettings
+from camt.stages.features import feature_table
+from camt.stages.stage import Job, Reads, Stage
+from camt.stages.tokens import examples_of
+from camt.storage.files import write_json
+from camt.storage.store import Work
+from camt.vision.catalogue import weights_of
+
+
+def reads(job: Job) -> Reads:
+    recipe = job.recipe
+    settings = {
+        "model": recipe.model.without(),
+        "objective": recipe.objective.without(),
+        "training": recipe.training.without("checkpoint_seconds"),
+        **recipe.corpus.only("source", "target"),
+        **recipe.subwords.only("lowercase"),
+    }
+    inputs = job.parts("tokens", "train", "val", "vocabulary.json") | job.parts("subwords", "codes.txt")
+    return Reads(settings, inputs | job.parts("features", "encoder"))
+
+
+def make(job: Job, work: Work) -> Contents:
+    from camt.storage.tensors import write_tensors
+    from camt.training.loop import train
+
+    recipe = job.recipe
+    vocabulary = shutil.copyfile(job.upstream["tokens"].path / "vocabulary.json", work.output / "vocabulary.json")
+    shutil.copyfile(job.upstream["subwords"].path / "codes.txt", work.output / "codes.txt")
+    training, validation = examples_of(job, "train"), examples_of(job, "val")
+    features = feature_table(job, (example.picture_hash for example in training + validation), work)
+    blueprint = Blueprint(
+        model=recipe.model,
+        objective=recipe.objective,
+        vocabulary_size=len(Vocabulary.read(vocabulary).pieces),
+        feature_width=features.width if features else None,
+    )
+    weights, curves = train(blueprint, recipe.training, training, validation, features, work.units, job.progress)
+
+    encoder = None
+    if recipe.objective.mmt:  # named in full, so that a later release's defaults cannot change this model's features
+        name, revision = weights_of(recipe.features)
+        encoder = recipe.features.model_copy(update={"model": name, "revision": revision})
+    settings = ModelSettings(
+        blueprint=blueprint,
+        source=recipe.corpus.source,
+        target=recipe.corpus.target,
+        lowercase=recipe.subwords.lowercase,
+        features=encoder,
+    )
+    write_tensors(work.output / "weights.safetensors", weights)
+    write_json(work.output / "settings.json", settings)
+    write_json(work.output / "curves.json", curves)
+    last = curves.epochs[-1]
+    return Contents(
+        facts={"epochs": len(curves.epochs), "steps": last.step, "validation loss": round(last.validation, 3)}
+    )
+
+
+MODEL = Stage("model", 1, ("subwords", "tokens", "features"), reads, make)
