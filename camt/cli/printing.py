@@ -22,10 +22,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: S
     console.print(table)
 
 
-def describe(facts: Mapping[str, int | float | str]) -> str:
-    return "; ".join(
-        f"{name} {value if isinstance(value, str) else format(value, ',')}" for name, value in facts.items()
-    )
+def describe(facts: Mapping[str, int | float]) -> str:
+    return "; ".join(f"{name} {value:,}" for name, value in facts.items())
 
 
 def print_scores(scores: Scores) -> None:

@@ -43,6 +43,9 @@ def _score(metric: Metric, hypotheses: Lines, references: Lines, target: str, lo
 
 
 def _sacrebleu(metric: Any, hypotheses: list[str], references: list[str]) -> Score:
+    # sacreBLEU's resamples are float32, and it fails to average them when some of them score a plain 0.0.
+    from_statistics = metric._compute_score_from_stats
+    metric._compute_score_from_stats = lambda statistics: from_statistics([float(count) for count in statistics])
     score = metric.corpus_score(hypotheses, [references], n_bootstrap=RESAMPLES)
     return Score(value=score.score, interval=float(score._ci), signature=str(metric.get_signature()))
 

@@ -1,5 +1,6 @@
 """Starting a run: as a flow where a Prefect server is configured, and in plain threads where none is."""
 
+import os
 from typing import Any
 
 from camt.errors import UserError
@@ -18,6 +19,8 @@ def launch(recipe: str, overrides: dict[str, Any], store: Store, until: str | No
     if all(step.action in ("reuse", "skip") for step in steps.values()):
         return runner.reuse({name: step.artifact for name, step in steps.items() if step.artifact})
 
+    # The command reports for itself, and a flow's log still goes to the dashboard.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     from prefect.settings import get_current_settings  # slow, so only once there is work
 
     # Prefect's temporary server would cost 9 s, show nobody anything, and outlive a killed run.

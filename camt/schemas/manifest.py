@@ -1,5 +1,6 @@
 """What the store records about an artifact and about a run."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -24,7 +25,7 @@ class Contents(Record):
     """What a stage says of its output: digests of parts that are smaller than a file, and counts to show."""
 
     parts: dict[str, str] = {}
-    facts: dict[str, int | float | str] = {}
+    facts: Mapping[str, int | float] = {}
 
 
 class Manifest(Identity, Contents):

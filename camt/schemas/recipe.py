@@ -41,18 +41,21 @@ class Section(BaseModel):
 
 
 class Corpus(Section):
-    name: Literal["multi30k", "3am", "demo"] = Field("multi30k", description="Which corpus, and so which layout.")
-    path: Location | None = Field(None, description="The corpus's folder. Unset, the text is downloaded.")
+    name: Literal["multi30k", "3am", "demo"] = Field(
+        default="multi30k", description="Which corpus, and so which layout."
+    )
+    path: Location | None = Field(default=None, description="The corpus's folder. Unset, the text is downloaded.")
     mirror: WebAddress | None = Field(
-        None, description="Download from here instead of GitHub, with the same checksums."
+        default=None, description="Download from here instead of GitHub, with the same checksums."
     )
-    images: Location | None = Field(None, description="The folder of pictures. Sub-folders are searched.")
-    source: Language = Field("en", description="The source language.")
-    target: Language = Field("de", description="The target language.")
+    images: Location | None = Field(default=None, description="The folder of pictures. Sub-folders are searched.")
+    source: Language = Field(default="en", description="The source language.")
+    target: Language = Field(default="de", description="The target language.")
     missing_images: Literal["error", "drop", "text"] = Field(
-        "error", description="Rows whose picture is missing: stop, `drop` them from every split, or use them as `text`."
+        default="error",
+        description="Rows whose picture is missing: stop, `drop` them from every split, or use them as `text`.",
     )
-    demo_rows: int = Field(720, ge=16, le=20_000, description="Training rows that the demo draws.")
+    demo_rows: int = Field(default=720, ge=16, le=20_000, description="Training rows that the demo draws.")
 
     @model_validator(mode="after")
     def _two_languages(self) -> Self:
@@ -62,25 +65,35 @@ class Corpus(Section):
 
 
 class Audit(Section):
-    max_set_aside: float = Field(0.05, ge=0, le=1, description="Stop if a larger share of training rows is unusable.")
-    max_characters: int = Field(1000, ge=1, le=MAX_CHARACTERS, description="Longer sentences are unusable.")
+    max_set_aside: float = Field(
+        default=0.05, ge=0, le=1, description="Stop if a larger share of training rows is unusable."
+    )
+    max_characters: int = Field(default=1000, ge=1, le=MAX_CHARACTERS, description="Longer sentences are unusable.")
 
 
 class Questions(Section):
-    path: Location | None = Field(None, description="A folder of ready-made pairs, in Multi30K-VQA's layout.")
-    base_url: WebAddress | None = Field(None, description="An OpenAI-compatible endpoint. Unset, the model is local.")
-    model: str | None = Field(None, description="The endpoint's model, or a local one (SmolLM2-135M-Instruct).")
-    revision: str | None = Field(None, description="The commit of a local model. Built in for the default.")
+    path: Location | None = Field(default=None, description="A folder of ready-made pairs, in Multi30K-VQA's layout.")
+    base_url: WebAddress | None = Field(
+        default=None, description="An OpenAI-compatible endpoint. Unset, the model is local."
+    )
+    model: str | None = Field(default=None, description="The endpoint's model, or a local one (SmolLM2-135M-Instruct).")
+    revision: str | None = Field(default=None, description="The commit of a local model. Built in for the default.")
     style: Literal["camt", "mmt-vqa"] | None = Field(
-        None, description="`camt` sends the picture (default for an endpoint); `mmt-vqa` the caption alone."
+        default=None, description="`camt` sends the picture (default for an endpoint); `mmt-vqa` the caption alone."
     )
     api_key_env: str = Field(
-        "OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$", description="The environment variable that holds the key."
+        default="OPENAI_API_KEY",
+        pattern=r"^[A-Z_][A-Z0-9_]*$",
+        description="The environment variable that holds the key.",
     )
-    concurrency: Count = Field(16, description="Requests in flight.")
-    rounds: Count = Field(3, description="Tries for each caption.")
-    min_sbert: Cosine | None = Field(0.3, description="Least SBERT cosine of a pair with its caption; `null` is off.")
-    min_clip: Cosine | None = Field(0.2, description="Least CLIP cosine of a pair with its picture; `null` is off.")
+    concurrency: Count = Field(default=16, description="Requests in flight.")
+    rounds: Count = Field(default=3, description="Tries for each caption.")
+    min_sbert: Cosine | None = Field(
+        default=0.3, description="Least SBERT cosine of a pair with its caption; `null` is off."
+    )
+    min_clip: Cosine | None = Field(
+        default=0.2, description="Least CLIP cosine of a pair with its picture; `null` is off."
+    )
 
     @model_validator(mode="after")
     def _one_back_end(self) -> Self:
@@ -94,27 +107,33 @@ class Questions(Section):
 
 
 class Subwords(Section):
-    merges: Count = Field(10_000, description="Joint BPE merges.")
-    lowercase: bool = Field(True, description="Lower-case all text, as the papers do.")
+    merges: Count = Field(default=10_000, description="Joint BPE merges.")
+    lowercase: bool = Field(default=True, description="Lower-case all text, as the papers do.")
 
 
 class Features(Section):
-    encoder: Literal["mae", "clip", "vit", "blip"] = Field("mae", description="The frozen picture encoder.")
-    model: str | None = Field(None, description="Other weights for that architecture: a hub name or a folder.")
-    revision: str | None = Field(None, description="The commit of the weights. Built in for the defaults.")
-    grid: int | None = Field(None, ge=0, description="Pool to n × n patches plus the global vector; unset keeps all.")
+    encoder: Literal["mae", "clip", "vit", "blip"] = Field(default="mae", description="The frozen picture encoder.")
+    model: str | None = Field(default=None, description="Other weights for that architecture: a hub name or a folder.")
+    revision: str | None = Field(default=None, description="The commit of the weights. Built in for the defaults.")
+    grid: int | None = Field(
+        default=None, ge=0, description="Pool to n × n patches plus the global vector; unset keeps all."
+    )
 
 
 class Model(Section):
-    layers: Count = Field(4, description="Layers in the encoder and in each decoder.")
-    width: Count = Field(128, description="Width of embeddings and states.")
-    feed_forward: Count = Field(256, description="Width inside a feed-forward block.")
-    heads: Count = Field(4, description="Attention heads.")
-    norm: Literal["pre", "post"] = Field("pre", description="Where layer normalisation stands.")
-    dropout: Share = Field(0.3, description="Dropout on embeddings and on each block's output.")
-    picture_dropout: Share = Field(0.1, description="Dropout on projected features and on the attention over them.")
-    separate_question_encoder: bool = Field(False, description="Questions get an encoder of their own.")
-    separate_aug_attention: bool = Field(False, description="The token-deleted pass gets its own selective attention.")
+    layers: Count = Field(default=4, description="Layers in the encoder and in each decoder.")
+    width: Count = Field(default=128, description="Width of embeddings and states.")
+    feed_forward: Count = Field(default=256, description="Width inside a feed-forward block.")
+    heads: Count = Field(default=4, description="Attention heads.")
+    norm: Literal["pre", "post"] = Field(default="pre", description="Where layer normalisation stands.")
+    dropout: Share = Field(default=0.3, description="Dropout on embeddings and on each block's output.")
+    picture_dropout: Share = Field(
+        default=0.1, description="Dropout on projected features and on the attention over them."
+    )
+    separate_question_encoder: bool = Field(default=False, description="Questions get an encoder of their own.")
+    separate_aug_attention: bool = Field(
+        default=False, description="The token-deleted pass gets its own selective attention."
+    )
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:
@@ -124,14 +143,14 @@ class Model(Section):
 
 
 class Objective(Section):
-    nmt: Weight = Field(1.0, description="Weight of translation without the picture. 0 switches a loss off.")
-    mmt: Weight = Field(1.0, description="Weight of translation with the picture.")
-    ctr: Weight = Field(0.3, description="Weight of the contrastive loss (α).")
-    vqa: Weight = Field(0.5, description="Weight of question answering (λ).")
-    aug: Weight = Field(0.1, description="Weight of agreement with the token-deleted pass (γ).")
-    label_smoothing: Share = Field(0.1, description="Probability spread evenly over the vocabulary.")
-    temperature: float = Field(0.7, gt=0, description="The contrastive temperature (τ).")
-    deletion: Share = Field(0.05, description="Share of source tokens that AUG deletes.")
+    nmt: Weight = Field(default=1.0, description="Weight of translation without the picture. 0 switches a loss off.")
+    mmt: Weight = Field(default=1.0, description="Weight of translation with the picture.")
+    ctr: Weight = Field(default=0.3, description="Weight of the contrastive loss (α).")
+    vqa: Weight = Field(default=0.5, description="Weight of question answering (λ).")
+    aug: Weight = Field(default=0.1, description="Weight of agreement with the token-deleted pass (γ).")
+    label_smoothing: Share = Field(default=0.1, description="Probability spread evenly over the vocabulary.")
+    temperature: float = Field(default=0.7, gt=0, description="The contrastive temperature (τ).")
+    deletion: Share = Field(default=0.05, description="Share of source tokens that AUG deletes.")
 
     @model_validator(mode="after")
     def _translates(self) -> Self:
@@ -145,32 +164,41 @@ class Objective(Section):
 
 
 class Training(Section):
-    seed: int = Field(1, ge=0, lt=2**32, description="Seeds the weights, the order of rows and dropout.")
-    batch_tokens: Count = Field(4096, description="Target tokens a step, padding included.")
-    max_epochs: Count = Field(100, description="Stop after this many passes over the corpus.")
-    max_steps: Count | None = Field(None, description="Stop after this many steps, if that comes first.")
-    optimiser: Literal["muon", "adam"] = Field("muon", description="`muon` leaves embeddings and vectors to Adam.")
-    learning_rate: float = Field(0.004, gt=0, description="The peak rate.")
-    warmup_steps: Count = Field(300, description="Steps to the peak; under `linear`, at most a quarter of the run.")
-    schedule: Literal["linear", "inverse_sqrt"] = Field("linear", description="How the rate decays.")
-    weight_decay: Weight = Field(0.1, description="Decoupled decay, on matrices.")
-    patch_share: float = Field(1.0, gt=0, le=1, description="Share of patches, drawn at random, that a step sees.")
-    patience: Count | None = Field(10, description="Stop after this many epochs with no better validation loss.")
-    average_last: Count = Field(10, description="The model is the mean of this many last epochs' weights.")
-    checkpoint_seconds: Weight = Field(30, description="Time between checkpoints.")
+    seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the weights, the order of rows and dropout.")
+    batch_tokens: Count = Field(default=4096, description="Target tokens a step, padding included.")
+    max_epochs: Count = Field(default=100, description="Stop after this many passes over the corpus.")
+    max_steps: Count | None = Field(default=None, description="Stop after this many steps, if that comes first.")
+    optimiser: Literal["muon", "adam"] = Field(
+        default="muon", description="`muon` leaves embeddings and vectors to Adam."
+    )
+    learning_rate: float = Field(default=0.004, gt=0, description="The peak rate.")
+    warmup_steps: Count = Field(
+        default=300, description="Steps to the peak; under `linear`, at most a quarter of the run."
+    )
+    schedule: Literal["linear", "inverse_sqrt"] = Field(default="linear", description="How the rate decays.")
+    weight_decay: Weight = Field(default=0.1, description="Decoupled decay, on matrices.")
+    patch_share: float = Field(
+        default=1.0, gt=0, le=1, description="Share of patches, drawn at random, that a step sees."
+    )
+    patience: Count | None = Field(
+        default=10, description="Stop after this many epochs with no better validation loss."
+    )
+    average_last: Count = Field(default=10, description="The model is the mean of this many last epochs' weights.")
+    checkpoint_seconds: Weight = Field(default=30, description="Time between checkpoints.")
 
 
 class Decoding(Section):
-    beam: int = Field(5, ge=1, le=100, description="Hypotheses kept for each sentence.")
-    length_penalty: Weight = Field(1.0, description="A score is the log-probability over length to this power.")
+    beam: int = Field(default=5, ge=1, le=100, description="Hypotheses kept for each sentence.")
+    length_penalty: Weight = Field(default=1.0, description="A score is the log-probability over length to this power.")
 
 
 class Evaluation(Section):
     metrics: tuple[Metric, ...] = Field(
-        ("bleu", "meteor", "chrf", "bleu_detok"), min_length=1, description="What to score."
+        default=("bleu", "meteor", "chrf", "bleu_detok"), min_length=1, description="What to score."
     )
     senses: tuple[tuple[str, ...], ...] = Field(
-        (), description="Groups of rival target words. Adds the metric `senses`: how often the right one is chosen."
+        default=(),
+        description="Groups of rival target words. Adds the metric `senses`: how often the right one is chosen.",
     )
 
 

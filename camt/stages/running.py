@@ -1,7 +1,7 @@
 """Running stages side by side, each as soon as those that it needs are done."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
@@ -25,7 +25,7 @@ class Outcome(Record):
     status: Literal["built", "reused", "skipped"]
     path: Path | None = None
     seconds: float = 0.0
-    facts: dict[str, int | float | str] = {}
+    facts: Mapping[str, int | float] = {}
 
 
 class Summary(Record):

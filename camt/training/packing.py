@@ -47,6 +47,7 @@ class Packer:
         packed = [self._pack(rng.permutation(group), shape.widths, shape.row_sentences) for group in self._groups]
         capacities = shape.picture_rows, shape.text_rows
         steps = max(shape.steps, *(math.ceil(len(r) / c) for r, c in zip(packed, capacities, strict=True) if c))
+        steps = min(steps, max(map(len, packed)))  # no step is empty
         # Dealing the rows out like cards, fullest first, keeps each step's sentences within its slots.
         placed = [
             (sentence, number % steps, first_row + number // steps)
@@ -79,7 +80,7 @@ class Packer:
         pictured = row < shape.picture_rows
         keys[:, step[pictured], segment[pictured]] = self._keys[:, sentence[pictured]]
         tensors = [torch.from_numpy(array).to(device) for array in (source, target, deleted, question, answer, keys)]
-        return [_batch(*(tensor[:, int(n)] for tensor in tensors), shape.longest) for n in rng.permutation(steps)]
+        return [_batch([tensor[:, int(n)] for tensor in tensors], shape.longest) for n in rng.permutation(steps)]
 
     def _choose_shape(self, batch_tokens: int) -> Shape:
         longest, mean = self._lengths.max(axis=0), self._lengths.mean(axis=0)
@@ -135,9 +136,8 @@ def _delete_tokens(source: Ints, rate: float, rng: np.random.Generator) -> Ints:
     return np.stack([ids, positions - before + before_sentence, segments]) * ~gone
 
 
-def _batch(
-    source: Tensor, target: Tensor, deleted: Tensor, question: Tensor, answer: Tensor, keys: Tensor, longest: int
-) -> Batch:
+def _batch(tensors: list[Tensor], longest: int) -> Batch:
+    source, target, deleted, question, answer, keys = tensors
     return Batch(
         source=Text(*source[:3]),
         target=Text(target[3], target[1], target[2]),

@@ -1,0 +1,69 @@
+import pytest
+import torch
+
+from camt.models import search
+from camt.models.search import Source, translate_ids
+from camt.schemas.recipe import Decoding
+from camt.schemas.rows import END, PAD
+from tests.support.networks import (
+    alone,
+    network_of,
+    plain_fusion,
+    plain_log_probabilities,
+    plain_patches,
+    random_examples,
+    random_features,
+)
+
+FEATURES = random_features()
+SOURCES = [Source(tuple(example.source), example.picture_hash) for example in random_examples(16, longest=6)]
+
+
+@pytest.fixture(scope="module")
+def network():
+    """Random, but leaning toward END, so that some hypotheses end early and some meet the limit."""
+    network = network_of(seed=3).eval()
+    network.decoder.norm.weight.data *= torch.randn(16).sign()  # else a tied table just repeats its input
+    network.decoder.norm.bias.data += 0.6 * network.embedding.weight.data[END]
+    return network
+
+
+@torch.no_grad()
+def plain_beam_search(network, source, decoding):
+    encoded = network.encode(alone(source.ids))
+    if source.picture:
+        encoded = plain_fusion(network.fusion, encoded, plain_patches(network, FEATURES, source.picture))
+    limit = 2 * len(source.ids) + 10
+    going, ended = [(0.0, [END])], []
+    for length in range(1, limit + 1):
+        candidates = [
+            (score + log, [*prefix, token])
+            for score, prefix in going
+            for token, log in enumerate(plain_log_probabilities(network, encoded, source.ids, prefix)[-1].tolist())
+            if token != PAD and (length > 1 if token == END else length < limit)
+        ]
+        candidates.sort(reverse=True)
+        best = candidates[: decoding.beam]
+        ended += [(score / length**decoding.length_penalty, ids[1:-1]) for score, ids in best if ids[-1] == END]
+        going = [candidate for candidate in candidates if candidate[1][-1] != END][: decoding.beam]
+        if len(ended) >= decoding.beam:
+            break
+    return max(ended)[1]
+
+
+@pytest.mark.parametrize("decoding", [Decoding(beam=1), Decoding(beam=4), Decoding(beam=3, length_penalty=0.3)])
+def test_batched_search_with_a_cache_equals_plain_search(network, decoding):
+    found = translate_ids(network, SOURCES, FEATURES, decoding)
+    assert found == [plain_beam_search(network, source, decoding) for source in SOURCES]
+    assert len({len(ids) for ids in found}) > 2
+
+
+def test_a_translation_does_not_depend_on_its_batch(network, monkeypatch):
+    together = translate_ids(network, SOURCES, FEATURES, Decoding())
+    assert together == [translate_ids(network, [source], FEATURES, Decoding())[0] for source in SOURCES]
+    monkeypatch.setattr(search, "CPU_BATCH", 100)
+    assert together == translate_ids(network, SOURCES[::-1], FEATURES, Decoding())[::-1]
+
+
+def test_an_empty_source_gives_an_empty_translation(network):
+    assert translate_ids(network, [Source((END,), None)], None, Decoding()) == [[]]

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+
+from camt.errors import UserError
+from camt.models.network import Network
+from camt.models.search import Source, translate_ids
+from camt.schemas.recipe import Decoding, Objective, Training
+from camt.schemas.rows import END, Example
+from camt.storage.tensors import read_tensors
+from camt.training.loop import train
+from camt.training.optimiser import orthogonalise, rate_at
+from tests.support.networks import blueprint, random_examples, random_features
+
+TEXT_ONLY = Objective(mmt=0, ctr=0, vqa=0, aug=0)
+
+
+class Crash(Exception):
+    pass
+
+
+def train_small(folder, progress=lambda *_: None, **settings):
+    folder.mkdir(exist_ok=True)
+    defaults = {"batch_tokens": 256, "max_epochs": 5, "average_last": 3, "warmup_steps": 4, "patch_share": 0.5}
+    examples = random_examples(100)
+    plan = blueprint(dropout=0.2, picture_dropout=0.1)
+    return train(
+        plan, Training(**defaults | settings), examples[:80], examples[80:], random_features(), folder, progress
+    )
+
+
+def test_it_learns_to_reverse_unseen_sequences(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = list(dict.fromkeys(tuple(rng.integers(2, 12, rng.integers(3, 7)).tolist()) for _ in range(2500)))
+    examples = [Example([*text, END], [*text[::-1], END], None, [], []) for text in texts]
+    plan = blueprint(TEXT_ONLY, feature_width=None, width=32, feed_forward=64)
+    settings = Training(batch_tokens=512, max_epochs=12, learning_rate=0.01, warmup_steps=20, average_last=1)
+    network = Network(plan).eval()
+    network.load_state_dict(train(plan, settings, examples[100:], examples[50:100], None, tmp_path)[0])
+    found = translate_ids(network, [Source((*text, END), None) for text in texts[:50]], None, Decoding())
+    assert sum(ids == list(text[::-1]) for ids, text in zip(found, texts, strict=False)) >= 45
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adam"])
+def test_stopping_at_every_step_changes_no_bit(tmp_path, optimiser):
+    expected, curves = train_small(tmp_path / "unbroken", optimiser=optimiser)
+    started = []
+
+    def one_step_only(activity, done, total):
+        if done not in started:
+            started.append(done)
+            raise Crash
+
+    while True:
+        try:
+            weights, resumed_curves = train_small(tmp_path / "broken", one_step_only, optimiser=optimiser)
+            break
+        except Crash:
+            torch.manual_seed(len(started))
+    assert started == list(range(curves.epochs[-1].step))
+    assert resumed_curves == curves
+    assert all(torch.equal(weights[name], expected[name]) for name in expected)
+
+
+def test_the_model_is_the_mean_of_the_last_epochs(tmp_path):
+    weights, curves = train_small(tmp_path, checkpoint_seconds=0)
+    last = len(curves.epochs)
+    window = [read_tensors(tmp_path / f"epoch-{number}.safetensors") for number in (last - 2, last - 1, last)]
+    torch.testing.assert_close(weights, {name: sum(epoch[name] for epoch in window) / 3 for name in weights})
+    assert not (tmp_path / "epoch-1.safetensors").exists()
+
+
+def test_training_stops_when_patience_runs_out(tmp_path):
+    _, curves = train_small(tmp_path, max_epochs=200, patience=2, learning_rate=0.02)
+    losses = [epoch.validation for epoch in curves.epochs]
+    assert len(losses) < 200
+    assert losses.index(min(losses)) == len(losses) - 3
+
+
+def test_max_steps_stops_in_the_middle_of_an_epoch(tmp_path):
+    assert train_small(tmp_path, max_steps=2)[1].epochs[-1].step == 2
+
+
+def test_a_loss_that_is_not_finite_stops_training(tmp_path):
+    with pytest.raises(UserError, match="not finite at step"):
+        train_small(tmp_path, learning_rate=1e30)
+
+
+def test_the_schedules_follow_their_formulas():
+    linear = Training(learning_rate=1, warmup_steps=10)
+    assert [rate_at(step, 109, linear) for step in (5, 10, 60, 109)] == pytest.approx([0.5, 1, 0.5, 0.01])
+    root = Training(learning_rate=1, warmup_steps=100, schedule="inverse_sqrt")
+    assert [rate_at(step, 10, root) for step in (50, 100, 400)] == pytest.approx([0.5, 1, 0.5])
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 48), (3, 48, 16)])
+def test_muon_brings_singular_values_near_one(shape):
+    torch.manual_seed(0)
+    values = torch.linalg.svdvals(orthogonalise(100 * torch.randn(shape)))
+    assert 0.6 < values.min() <= values.max() < 1.25

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+from camt.errors import UserError
+from camt.schemas.recipe import Features
+from camt.vision.encoders import PictureEncoder
+from camt.vision.pictures import open_picture
+
+
+@pytest.fixture(scope="module")
+def photos(data):
+    return sorted((data / "photos/multi30k").iterdir())[:5]
+
+
+@pytest.fixture(scope="module")
+def small_blip(tmp_path_factory):
+    """Random weights: BLIP's own are not to be had where these tests run."""
+    from transformers import BlipConfig, BlipForConditionalGeneration, BlipImageProcessor
+
+    folder = tmp_path_factory.mktemp("blip")
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    vision = sizes | {"image_size": 64, "patch_size": 16, "initializer_range": 0.02}
+    BlipForConditionalGeneration(BlipConfig(text_config=sizes, vision_config=vision)).save_pretrained(folder)
+    BlipImageProcessor(size={"height": 64, "width": 64}).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("mae", (197, 768)), ("vit", (197, 768)), ("clip", (50, 768)), ("blip", (17, 32))]
+)
+def test_a_picture_gives_the_same_features_in_any_company(photos, small_blip, name, shape):
+    encoder = PictureEncoder(Features(encoder=name, model=small_blip if name == "blip" else None))
+    together, alone = encoder.encode(photos, open_picture), encoder.encode(photos[3:4], open_picture)
+    assert (together.shape, together.dtype) == ((5, *shape), np.float16)
+    assert np.array_equal(together[3], alone[0])
+    assert not np.allclose(together[3], together[2], atol=0.01)
+
+
+def test_maes_patches_are_in_order():
+    plain = Image.new("RGB", (224, 224), "grey")
+    marked = plain.copy()
+    ImageDraw.Draw(marked).ellipse((16 * 9, 16 * 3, 16 * 10 - 1, 16 * 4 - 1), fill="red")
+    features = PictureEncoder(Features(encoder="mae")).encode([plain, marked], lambda picture: picture).astype(float)
+    assert np.linalg.norm(features[0] - features[1], axis=1)[1:].argmax() == 3 * 14 + 9
+
+
+def test_a_grid_keeps_the_global_vector_and_averages_the_patches(photos, small_blip):
+    full, pooled = (
+        torch.from_numpy(
+            PictureEncoder(Features(encoder="blip", model=small_blip, grid=grid)).encode(photos, open_picture)
+        )
+        for grid in (None, 2)
+    )
+    assert pooled.shape == (5, 5, 32)
+    assert torch.equal(pooled[:, 0], full[:, 0])
+    torch.testing.assert_close(pooled[:, 2], full[:, [3, 4, 7, 8]].mean(1), atol=2e-3, rtol=1e-3)  # top right
+
+
+def test_weights_of_another_architecture_are_refused(small_blip):
+    with pytest.raises(UserError, match="does not hold mae weights"):
+        PictureEncoder(Features(encoder="mae", model=small_blip))
