@@ -1,1 +1,7 @@
 """Prefect flows, and the choice between them and a plain run."""
+
+import os
+
+# Stages run side by side, and threads that spin while they wait make training several times slower whenever anything
+# else wants a core. Sleeping costs next to nothing. OpenMP reads this when torch is imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
