@@ -12,7 +12,7 @@ class Dropout(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         if not (self.training and self.rate):
             return states
-        if states.is_cuda:
+        if not states.is_cpu:
             return nn.functional.dropout(states, self.rate)
         # torch's CPU kernel draws a number for each element, on one thread. Here one draw serves four.
         count = states.numel()

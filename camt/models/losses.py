@@ -42,18 +42,22 @@ def info_nce(pictures: Tensor, texts: Tensor, picture_keys: Tensor, text_keys: T
     return (losses * present).sum() / present.sum().clamp(min=1)
 
 
+def _on_cpu(tensor: Tensor) -> bool:
+    return tensor.is_cpu
+
+
 def _tokens(labels: Tensor, *tensors: Tensor) -> tuple[Tensor, list[Tensor]]:
     """Rows as one run of tokens, and a weight for each. A CPU drops the padding; a GPU keeps its static shapes."""
     real = labels.flatten() != PAD
     flat = [tensor.flatten(0, 1) for tensor in tensors]
-    if labels.is_cuda:
+    if not _on_cpu(labels):
         return real.float(), flat
     kept = real.nonzero()[:, 0]
     return torch.ones(len(kept)), [tensor.index_select(0, kept) for tensor in flat]
 
 
 def _chunks(tokens: int, table: Tensor, passes: int) -> list[slice]:
-    size = max(1, tokens if table.is_cuda else CPU_CHUNK // (passes * len(table)))
+    size = max(1, CPU_CHUNK // (passes * len(table)) if _on_cpu(table) else tokens)
     return [slice(start, start + size) for start in range(0, tokens, size)]
 
 

@@ -41,9 +41,7 @@ class Section(BaseModel):
 
 
 class Corpus(Section):
-    name: Literal["multi30k", "3am", "demo"] = Field(
-        default="multi30k", description="Which corpus, and so which layout."
-    )
+    name: Literal["multi30k", "3am", "demo"] = Field(default="multi30k", description="`multi30k`, `3am` or `demo`.")
     path: Location | None = Field(default=None, description="The corpus's folder. Unset, the text is downloaded.")
     mirror: WebAddress | None = Field(
         default=None, description="Download from here instead of GitHub, with the same checksums."
@@ -112,7 +110,7 @@ class Subwords(Section):
 
 
 class Features(Section):
-    encoder: Literal["mae", "clip", "vit", "blip"] = Field(default="mae", description="The frozen picture encoder.")
+    encoder: Literal["mae", "clip", "vit", "blip"] = Field(default="mae", description="`mae`, `clip`, `vit` or `blip`.")
     model: str | None = Field(default=None, description="Other weights for that architecture: a hub name or a folder.")
     revision: str | None = Field(default=None, description="The commit of the weights. Built in for the defaults.")
     grid: int | None = Field(
@@ -125,7 +123,7 @@ class Model(Section):
     width: Count = Field(default=128, description="Width of embeddings and states.")
     feed_forward: Count = Field(default=256, description="Width inside a feed-forward block.")
     heads: Count = Field(default=4, description="Attention heads.")
-    norm: Literal["pre", "post"] = Field(default="pre", description="Where layer normalisation stands.")
+    norm: Literal["pre", "post"] = Field(default="pre", description="Layer normalisation: `pre` or `post`.")
     dropout: Share = Field(default=0.3, description="Dropout on embeddings and on each block's output.")
     picture_dropout: Share = Field(
         default=0.1, description="Dropout on projected features and on the attention over them."
@@ -168,14 +166,12 @@ class Training(Section):
     batch_tokens: Count = Field(default=4096, description="Target tokens a step, padding included.")
     max_epochs: Count = Field(default=100, description="Stop after this many passes over the corpus.")
     max_steps: Count | None = Field(default=None, description="Stop after this many steps, if that comes first.")
-    optimiser: Literal["muon", "adam"] = Field(
-        default="muon", description="`muon` leaves embeddings and vectors to Adam."
-    )
+    optimiser: Literal["muon", "adam"] = Field(default="muon", description="`adam`, or `muon` on the matrices.")
     learning_rate: float = Field(default=0.004, gt=0, description="The peak rate.")
     warmup_steps: Count = Field(
         default=300, description="Steps to the peak; under `linear`, at most a quarter of the run."
     )
-    schedule: Literal["linear", "inverse_sqrt"] = Field(default="linear", description="How the rate decays.")
+    schedule: Literal["linear", "inverse_sqrt"] = Field(default="linear", description="`linear` or `inverse_sqrt`.")
     weight_decay: Weight = Field(default=0.1, description="Decoupled decay, on matrices.")
     patch_share: float = Field(
         default=1.0, gt=0, le=1, description="Share of patches, drawn at random, that a step sees."
