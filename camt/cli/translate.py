@@ -40,4 +40,4 @@ def translate(
     if output_file:
         write_lines(output_file, translations)
     else:
-        sys.stdout.writelines(f"{line}\n" for line in translations)
+        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in translations)

@@ -1,6 +1,7 @@
 """Reading text that holds one sentence a line."""
 
 import gzip
+import unicodedata
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ def split_lines(data: bytes, origin: object) -> list[str]:
     if "\n" not in text and "\r" in text.strip():
         raise UserError(f"{origin} ends its lines with CR alone. Save the file with LF or CRLF.")
     # Not splitlines(), which also splits at U+2028 and U+0085 and so shifts every later row.
+    text = unicodedata.normalize("NFC", text)
     return [line.strip() for line in text.removesuffix("\n").split("\n")] if text else []
 
 

@@ -1,6 +1,11 @@
+import io
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sacremoses import MosesPunctNormalizer, MosesTokenizer
+from subword_nmt.learn_bpe import learn_bpe
 
 from camt.corpus.bpe import Segmenter, learn_codes
 from camt.corpus.moses import Moses
@@ -32,6 +37,29 @@ def test_codes_and_segmented_text_match_the_reference(data, target):
     for language in ("en", target):
         segmented = [" ".join(segmenter.pieces(line)) for line in official("test_2016_flickr", language)]
         assert segmented == lines_of(data / f"expected/bpe/en-{target}.test2016.{language}")
+
+
+AWKWARD = [*"     .,.'\"()%:;?-`«»„“’…\xa0\t\x01<&1", "a", "no", "Dr", "mr", "l", "É", "ř", "猫", "dog", "The", "z.B"]
+
+
+@pytest.mark.parametrize("language", ["en", "de", "fr", "cs"])
+def test_tokenising_by_stretches_equals_sacremoses_on_whole_lines(language):
+    rng, moses = random.Random(0), Moses(language, lowercase=False)
+    normaliser, tokeniser = MosesPunctNormalizer(language, perl_parity=True), MosesTokenizer(language)
+    for _ in range(3000):
+        line = "".join(rng.choice(AWKWARD) + rng.choice(["", " "]) for _ in range(rng.randrange(12)))
+        assert moses.tokenise(line).split() == tokeniser.tokenize(normaliser.normalize(f"{line}\n")), line
+
+
+@given(st.lists(st.text("aab ", min_size=5, max_size=30), min_size=1), st.integers(1, 40))
+def test_merges_from_the_heap_equal_subword_nmts(lines, merges):
+    lines, theirs = [*lines, "ab ab"], io.StringIO()
+    learn_bpe(lines, theirs, merges)
+    assert learn_codes(lines, merges, silent) == theirs.getvalue()
+
+
+def test_decomposed_accents_give_the_same_tokens():
+    assert Moses("de", lowercase=True).tokenise("Ma\u0308nner.") == "männer ."
 
 
 def test_chinese_is_split_into_characters_and_comes_back_whole():
