@@ -1,4 +1,4 @@
-"""Where the network runs."""
+"""Where networks run."""
 
 import ctypes
 import platform

@@ -72,8 +72,7 @@ class Translator:
         for path in paths:  # before the encoder's slow load
             if not Path(path).is_file():
                 raise UserError(f"The picture {path} does not exist.")
-        batches = in_batches([Path(path) for path in paths], self._encoder.batch_size, "encoding", silent)
-        return FeatureTable(paths, np.concatenate([self._encoder.encode(batch, open_picture) for batch in batches]))
+        return FeatureTable(paths, np.concatenate(list(self._encoder.encode([*map(Path, paths)], open_picture))))
 
     @cached_property
     def _encoder(self) -> "PictureEncoder":

@@ -10,16 +10,14 @@ from camt.schemas.results import Curves
 
 
 def curves_figure(curves: Curves) -> str:
-    series = {name.upper(): [epoch.losses[name] for epoch in curves.epochs] for name in curves.epochs[0].losses}
-    series["Validation"] = [epoch.validation for epoch in curves.epochs]
+    series = {name.upper(): {e.step: e.losses[name] for e in curves.epochs} for name in curves.epochs[0].losses}
+    series["Validation"] = {e.step: e.validation for e in curves.epochs if e.validation is not None}
     columns = min(3, len(series))
     rows = -(-len(series) // columns)
     figure = Figure(figsize=(3.3 * columns, 2.1 * rows), layout="constrained")
     for place, (name, values) in enumerate(series.items(), 1):
         axes = figure.add_subplot(rows, columns, place)
-        axes.plot(
-            [epoch.step for epoch in curves.epochs], values, color="#1f5fa8", marker="." if len(values) < 30 else ""
-        )
+        axes.plot(list(values), list(values.values()), color="#1f5fa8", marker="." if len(values) < 30 else "")
         axes.set_title(name, fontsize=10, loc="left")
         axes.set_xlabel("step", fontsize=8)
         axes.tick_params(labelsize=8)

@@ -1,6 +1,5 @@
 """Packed batches: several sentences to a row, in one shape for every step."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -20,8 +19,7 @@ def stack(texts: list[Text]) -> Text:
     return Text(*(torch.cat(field) for field in zip(*texts, strict=True)))
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """The first rows hold the sentences that have a picture, and the rest those that have none.
 
     A sentence lies in the same row of each text. One with a picture has a slot, which is its segment number;
@@ -31,13 +29,14 @@ class Batch:
     source: Text  # [rows, source width]
     target: Text  # [rows, target width], shifted right
     target_labels: Tensor
-    deleted: Text  # [picture rows, source width]: the source, with some tokens turned into padding
+    deleted: Text  # [picture rows, source width]: the source, less some tokens
     question: Text  # [picture rows, source width]
     answer: Text  # [picture rows, answer width], shifted right
     answer_labels: Tensor
     picture_keys: Tensor  # [slots]: a row of the feature table, or -1 for an empty slot
     source_keys: Tensor  # [slots]: equal for equal texts, -1 for none
     question_keys: Tensor
+    tokens: Tensor  # of the translation target, in all processes together
     longest: int  # tokens in any source or question that has a picture
 
     @property

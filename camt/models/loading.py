@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from camt.models.device import best_device
+from camt.device import best_device
 from camt.models.network import Network
 from camt.schemas.results import ModelSettings
 from camt.storage.files import read_json

@@ -5,6 +5,8 @@ out the chunk's gradient at once, while it is still in the cache, so that it is 
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -14,6 +16,7 @@ from torch.nn.functional import normalize
 from camt.schemas.rows import PAD
 
 CPU_CHUNK = 2**21  # logits
+Loss = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
 def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -22,14 +25,16 @@ def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: floa
     # That is logsumexp(z) − (1 − ε) z[label] − ε mean(z), and only the first term needs every logit z.
     wanted = (1 - smoothing) * table.index_select(0, labels) + smoothing * table.mean(dim=0)
     total = -((states * wanted).sum(dim=-1) * real).sum()
-    return total + _with_gradients(*_log_normalisers(states.detach(), table.detach(), real), states, table)
+    return total + _with_gradients(
+        *_fused(_log_normalisers, table)(states.detach(), table.detach(), real), states, table
+    )
 
 
 def jensen_shannon(first: Tensor, second: Tensor, table: Tensor, labels: Tensor) -> Tensor:
     """The sum over tokens of ½ KL(p ‖ m) + ½ KL(q ‖ m), with m = (p + q) / 2."""
     real, (first, second) = _tokens(labels, first, second)
     both = torch.stack([first, second])
-    return _with_gradients(*_divergences(both.detach(), table.detach(), real), both, table)
+    return _with_gradients(*_fused(_divergences, table)(both.detach(), table.detach(), real), both, table)
 
 
 def info_nce(pictures: Tensor, texts: Tensor, picture_keys: Tensor, text_keys: Tensor, temperature: float) -> Tensor:
@@ -44,6 +49,16 @@ def info_nce(pictures: Tensor, texts: Tensor, picture_keys: Tensor, text_keys: T
 
 def _on_cpu(tensor: Tensor) -> bool:
     return tensor.is_cpu
+
+
+def _fused(loss: Loss, table: Tensor) -> Loss:
+    """On a GPU there is one chunk, and compiling fuses the passes over it."""
+    return _compiled(loss) if table.is_cuda else loss
+
+
+@cache
+def _compiled(loss: Loss) -> Loss:
+    return torch.compile(loss, dynamic=False)
 
 
 def _tokens(labels: Tensor, *tensors: Tensor) -> tuple[Tensor, list[Tensor]]:

@@ -1,5 +1,7 @@
 """CAMT's objective (its equation 17): NMT + MMT + α CTR + λ VQA + γ AUG."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -7,7 +9,6 @@ from camt.models.batch import Batch, Slots, Text, stack
 from camt.models.losses import cross_entropy, info_nce, jensen_shannon
 from camt.models.network import Network
 from camt.schemas.recipe import Objective
-from camt.schemas.rows import PAD
 
 LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug")
 
@@ -16,14 +17,21 @@ def total_loss(losses: dict[str, Tensor], weights: Objective) -> Tensor:
     return torch.stack([getattr(weights, name) * loss for name, loss in losses.items()]).sum()
 
 
-def compute_losses(network: Network, batch: Batch, features: Tensor | None, objective: Objective) -> dict[str, Tensor]:
+def compute_losses(
+    network: Network,
+    batch: Batch,
+    features: Tensor | None,
+    objective: Objective,
+    gather: Callable[[Tensor], Tensor] = lambda own: own,
+) -> dict[str, Tensor]:
     """The losses that are switched on, unweighted. `features` has a row for each slot, if the batch has pictures.
 
     All but CTR are summed over tokens and divided by the batch's count of translation target tokens.
+    `gather` adds other processes' slots to this one's, since they are negatives too.
     """
     pictured = batch.picture_rows
     table, smoothing, labels = network.embedding.weight, objective.label_smoothing, batch.target_labels
-    tokens = (labels != PAD).sum().clamp(min=1)
+    tokens = batch.tokens
     encoded = _encode(network, batch, objective)
     losses = {}
 
@@ -49,12 +57,13 @@ def compute_losses(network: Network, batch: Batch, features: Tensor | None, obje
             answers = network.decode(batch.answer, fused, batch.question, network.answer_decoder)
             losses["vqa"] = cross_entropy(answers, table, batch.answer_labels, smoothing) / tokens
         if objective.ctr:
+            pictures, picture_keys = gather(patches.mean(dim=1)), gather(batch.picture_keys)
 
             def contrast(text: Text, states: Tensor, keys: Tensor) -> Tensor:
                 # A cosine ignores length, so a sentence's sum stands for its mean.
                 sentences = states.new_zeros(len(patches), states.shape[-1])
                 sentences = sentences.index_add(0, text.segments.flatten(), states.flatten(0, 1))
-                return info_nce(patches.mean(dim=1), sentences, batch.picture_keys, keys, objective.temperature)
+                return info_nce(pictures, gather(sentences), picture_keys, gather(keys), objective.temperature)
 
             losses["ctr"] = contrast(source, source_states, batch.source_keys)
             losses["ctr"] = losses["ctr"] + contrast(batch.question, encoded["question"], batch.question_keys)

@@ -180,7 +180,9 @@ class Training(Section):
         default=10, description="Stop after this many epochs with no better validation loss."
     )
     average_last: Count = Field(default=10, description="The model is the mean of this many last epochs' weights.")
-    checkpoint_seconds: Weight = Field(default=30, description="Time between checkpoints.")
+    checkpoint_seconds: Weight = Field(default=30, description="Least time between checkpoints; 0 saves every step.")
+    processes: Count = Field(default=1, description="Share each step among this many GPUs, or CPU processes.")
+    accelerate: bool = Field(default=True, description="On a GPU, compile the layers and replay steps as CUDA graphs.")
 
 
 class Decoding(Section):

@@ -36,7 +36,7 @@ class ModelSettings(Record):
 class Epoch(Record):
     step: int
     losses: dict[str, float]
-    validation: float
+    validation: float | None  # very short epochs are not all validated
 
 
 class Curves(Record):

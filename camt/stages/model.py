@@ -18,7 +18,7 @@ def reads(job: Job) -> Reads:
     settings = {
         "model": recipe.model.without(),
         "objective": recipe.objective.without(),
-        "training": recipe.training.without("checkpoint_seconds"),
+        "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate"),
         **recipe.corpus.only("source", "target"),
         **recipe.subwords.only("lowercase"),
     }
@@ -28,7 +28,7 @@ def reads(job: Job) -> Reads:
 
 def make(job: Job, work: Work) -> Contents:
     from camt.storage.tensors import write_tensors
-    from camt.training.loop import train
+    from camt.training.loop import Data, train
 
     recipe = job.recipe
     vocabulary = shutil.copyfile(job.upstream["tokens"].path / "vocabulary.json", work.output / "vocabulary.json")
@@ -41,7 +41,7 @@ def make(job: Job, work: Work) -> Contents:
         vocabulary_size=len(Vocabulary.read(vocabulary).pieces),
         feature_width=features.width if features else None,
     )
-    weights, curves = train(blueprint, recipe.training, training, validation, features, work.units, job.progress)
+    weights, curves = train(blueprint, recipe.training, Data(training, validation, features), work.units, job.progress)
 
     encoder = None
     if recipe.objective.mmt:  # named in full, so that a later release's defaults cannot change this model's features
@@ -59,7 +59,7 @@ def make(job: Job, work: Work) -> Contents:
     write_json(work.output / "curves.json", curves)
     last = curves.epochs[-1]
     return Contents(
-        facts={"epochs": len(curves.epochs), "steps": last.step, "validation loss": round(last.validation, 3)}
+        facts={"epochs": len(curves.epochs), "steps": last.step, "validation loss": round(last.validation or 0, 3)}
     )
 
 

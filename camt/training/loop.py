@@ -1,16 +1,19 @@
 """The training loop."""
 
 import math
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from camt.device import best_device
 from camt.errors import UserError
-from camt.models.device import best_device
+from camt.models.batch import Batch
 from camt.models.features import FeatureTable
 from camt.models.network import Network
 from camt.models.objective import LOSSES
@@ -18,89 +21,124 @@ from camt.progress import Progress, silent
 from camt.schemas.recipe import Training
 from camt.schemas.results import Blueprint, Curves, Epoch
 from camt.schemas.rows import Example
-from camt.training.checkpoints import Checkpoints, Place
-from camt.training.optimiser import Optimiser, rate_at
+from camt.training.checkpoints import Checkpoint, Place
+from camt.training.layout import PackedEpoch
+from camt.training.optimiser import rate_at
 from camt.training.packing import Packer
-from camt.training.step import train_step, validation_loss
+from camt.training.step import Steps
+from camt.training.team import Team, assemble
 
-# Reading the losses makes the host wait for a GPU, so there it is done only this often.
-GPU_STEPS_UNCHECKED = 50
+# Reading the losses makes the host wait for a GPU, so there it is done only this often, and after each epoch.
+GPU_STEPS_UNCHECKED = 500
+# A validation batch costs a third of a step, so this many steps for each keep validation near 5% of the time.
+STEPS_A_VALIDATION_BATCH = 6
+
+
+class Data(NamedTuple):
+    training: Sequence[Example]
+    validation: Sequence[Example]
+    features: FeatureTable | None
 
 
 def train(
-    blueprint: Blueprint,
-    settings: Training,
-    training: Sequence[Example],
-    validation: Sequence[Example],
-    features: FeatureTable | None,
-    folder: Path,
-    progress: Progress = silent,
+    blueprint: Blueprint, settings: Training, data: Data, folder: Path, progress: Progress = silent
 ) -> tuple[dict[str, Tensor], Curves]:
     """The averaged weights and the curves. Training goes on from the checkpoint in `folder`, if there is one."""
-    objective, device = blueprint.objective, best_device()
-    row_of = features.row_of if features else {}
-    if not objective.mmt:  # then translation never sees the picture, so neither does validation
-        validation = [example._replace(picture_hash=None) for example in validation]
-    packer = Packer(training, row_of, settings.batch_tokens)
-    validation_batches = Packer(validation, row_of, settings.batch_tokens).epoch(np.random.default_rng(0), 0, device)
-    last_step = min(settings.max_epochs * packer.shape.steps, settings.max_steps or 2**63)
+    train_share = partial(_train_share, blueprint, settings, data, folder)
+    with assemble(settings.processes, folder, train_share) as team:
+        return train_share(team, progress)
 
-    network = _new_network(blueprint, settings.seed, training, features).to(device)
-    if features:
-        features.keep_on(device)
-    optimiser = Optimiser(network, settings)
-    checkpoints = Checkpoints(folder, network, optimiser, settings.average_last)
-    place = checkpoints.restore()
-    saved_at = time.monotonic()
 
-    def unfinished() -> bool:
-        return place.step < last_step or place.batches_done > 0
+def _train_share(
+    blueprint: Blueprint, settings: Training, data: Data, folder: Path, team: Team, progress: Progress = silent
+) -> tuple[dict[str, Tensor], Curves]:
+    return _Run(blueprint, settings, data, folder, team).finish(progress)
 
-    while unfinished() and place.epochs_since_best < (settings.patience or math.inf):
-        batches = packer.epoch(np.random.default_rng([settings.seed, len(place.epochs)]), objective.deletion, device)
-        sums = torch.tensor(place.loss_sums, device=device)
-        for batch in batches[place.batches_done :][: last_step - place.step]:
+
+class _Run:
+    def __init__(self, blueprint: Blueprint, settings: Training, data: Data, folder: Path, team: Team) -> None:
+        self._objective, self._settings, self._team = blueprint.objective, settings, team
+        self._device, self._features = best_device(), data.features
+        row_of = data.features.row_of if data.features else {}
+        self._packer = Packer(data.training, row_of, settings.batch_tokens, team)
+        self._last_step = min(settings.max_epochs * self._packer.shape.steps, settings.max_steps or 2**63)
+
+        validation = data.validation
+        if not self._objective.mmt:  # then translation never sees the picture, so neither does validation
+            validation = [example._replace(picture_hash=None) for example in validation]
+        packed = Packer(validation, row_of, settings.batch_tokens, team).epoch(np.random.default_rng(0), 0)
+        self._validation = packed.batches(self._device)
+        self._validate_every = math.ceil(STEPS_A_VALIDATION_BATCH * len(self._validation) / self._packer.shape.steps)
+
+        torch.manual_seed(settings.seed)
+        network = Network(blueprint)
+        if data.features:
+            rows = sorted({row_of[example.picture_hash] for example in data.training if example.picture_hash})
+            network.projection.mean, network.projection.deviation = data.features.statistics(rows)
+            data.features.keep_on(self._device)
+        self._steps = Steps(network.to(self._device), self._objective, settings, team)
+        self._checkpoint = Checkpoint(folder, network, self._steps.optimiser, settings)
+        self._place = self._checkpoint.restore()
+
+    def finish(self, progress: Progress) -> tuple[dict[str, Tensor], Curves]:
+        packed = self._pack(len(self._place.epochs))
+        while self._unfinished():
+            sums = self._train_epoch(packed.batches(self._device), progress)
+            packed = self._pack(len(self._place.epochs) + 1)  # while a GPU is still working through its steps
+            self._close_epoch(sums)
+        weights = self._checkpoint.average()
+        self._finite([float(value.sum()) for value in weights.values()])
+        return weights, Curves(epochs=self._place.epochs)
+
+    def _unfinished(self) -> bool:
+        place = self._place
+        patient = place.epochs_since_best < (self._settings.patience or math.inf)
+        return patient and (place.step < self._last_step or place.batches_done > 0)
+
+    def _pack(self, epoch: int) -> PackedEpoch:
+        return self._packer.epoch(np.random.default_rng([self._settings.seed, epoch]), self._objective.deletion)
+
+    def _train_epoch(self, batches: list[Batch], progress: Progress) -> Tensor:
+        place = self._place
+        sums = torch.tensor(place.loss_sums, device=self._device)
+        for batch, features in self._with_features(batches[place.batches_done :][: self._last_step - place.step]):
             try:
-                progress("training", place.step, last_step)
+                progress("training", place.step, self._last_step)
             except BaseException:  # told to stop
-                place.loss_sums = _finite(sums.tolist(), place)
-                checkpoints.save(place)
+                self._save(sums)
                 raise
             place.step, place.batches_done = place.step + 1, place.batches_done + 1
-            optimiser.rate.fill_(rate_at(place.step, last_step, settings))
-            sums += train_step(network, optimiser, batch, features, objective, settings.patch_share)
-            due = time.monotonic() - saved_at >= settings.checkpoint_seconds
-            if due or device.type == "cpu" or place.step % GPU_STEPS_UNCHECKED == 0:
-                place.loss_sums = _finite(sums.tolist(), place)
-            if due:
-                checkpoints.save(place)
-                saved_at = time.monotonic()
-        loss = validation_loss(network, validation_batches, features, objective)
-        _finite([*sums.tolist(), loss], place)
-        means = zip(LOSSES, (sums / place.batches_done).tolist(), strict=True)
-        losses = {name: mean for name, mean in means if getattr(objective, name)}
-        place = Place(step=place.step, epochs=[*place.epochs, Epoch(step=place.step, losses=losses, validation=loss)])
-        checkpoints.add_to_window(place)
-    weights = checkpoints.average(place)
-    _finite([float(value.sum()) for value in weights.values()], place)
-    return weights, Curves(epochs=place.epochs)
+            sums += self._steps.train(place.step, rate_at(place.step, self._last_step, self._settings), batch, features)
+            if self._device.type == "cpu" or place.batches_done % GPU_STEPS_UNCHECKED == 0:
+                self._finite(sums.tolist())
+            if self._checkpoint.due and self._team.rank == 0:
+                self._save(sums)
+        return sums
 
+    def _close_epoch(self, sums: Tensor) -> None:
+        place, validation = self._place, None
+        means = zip(LOSSES, self._finite((sums / place.batches_done).tolist()), strict=True)
+        losses = {name: mean for name, mean in means if getattr(self._objective, name)}
+        if (len(place.epochs) + 1) % self._validate_every == 0 or place.step == self._last_step:
+            (validation,) = self._finite([self._steps.validate(self._with_features(self._validation))])
+        epoch = Epoch(step=place.step, losses=losses, validation=validation)
+        self._place = Place(step=place.step, epochs=[*place.epochs, epoch])
+        self._checkpoint.add_to_window()
 
-def _new_network(
-    blueprint: Blueprint, seed: int, training: Sequence[Example], features: FeatureTable | None
-) -> Network:
-    torch.manual_seed(seed)
-    network = Network(blueprint)
-    if features:
-        rows = sorted({features.row_of[example.picture_hash] for example in training if example.picture_hash})
-        network.projection.mean, network.projection.deviation = features.statistics(rows)
-    return network
+    def _with_features(self, batches: list[Batch]) -> Iterator[tuple[Batch, Tensor | None]]:
+        if self._features and batches and batches[0].picture_rows:
+            rows = torch.stack([batch.picture_keys for batch in batches]).clamp(min=0)
+            return zip(batches, self._features.stream(rows), strict=True)
+        return zip(batches, repeat(None))
 
+    def _save(self, sums: Tensor) -> None:
+        self._place.loss_sums = self._finite(sums.tolist())
+        self._checkpoint.save(self._place)
 
-def _finite(values: list[float], place: Place) -> list[float]:
-    if not all(map(math.isfinite, values)):
-        raise UserError(
-            f"The loss is not finite at step {place.step:,}, so no model was published. "
-            "Lower training.learning_rate or raise training.warmup_steps."
-        )
-    return values
+    def _finite(self, values: list[float]) -> list[float]:
+        if not all(map(math.isfinite, values)):
+            raise UserError(
+                f"The loss is not finite at step {self._place.step:,}, so no model was published. "
+                "Lower training.learning_rate or raise training.warmup_steps."
+            )
+        return values

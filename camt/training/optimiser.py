@@ -46,7 +46,7 @@ class Optimiser:
         for matrices, momentum in zip(self._matrices, self._momenta, strict=True):
             gradient = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
             momentum.lerp_(gradient, 1 - MOMENTUM)
-            update = orthogonalise(gradient.lerp_(momentum, MOMENTUM))
+            update = orthogonalise(gradient.lerp_(momentum, MOMENTUM)).float()
             # Scaled to the size of Adam's update, so that one rate serves both.
             update *= self.rate * 0.2 * max(update.shape[1:]) ** 0.5
             torch._foreach_mul_(matrices, 1 - self.rate * self._decay)

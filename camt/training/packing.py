@@ -6,14 +6,11 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
-from camt.models.batch import Batch, Text
-from camt.schemas.rows import END, Example
+from camt.schemas.rows import Example
+from camt.training.layout import Column, Ints, PackedEpoch, Places, count_within
+from camt.training.team import Team
 
-Ints = NDArray[np.int64]
 TEXTS = ("source", "target", "question", "answer")
 ROW_TOKENS = 64  # unless a sentence is longer
 LOOKAHEAD = 48  # waiting sentences that are tried for a row's last gap
@@ -24,63 +21,59 @@ class Shape(NamedTuple):
     row_sentences: int  # at most
     picture_rows: int
     text_rows: int
-    slots: int
+    pictured: int  # sentences with a picture in a step, on average
     longest: int
     steps: int  # in an epoch, at least: another order may pack a little less tightly
 
 
 class Packer:
-    def __init__(self, examples: Sequence[Example], picture_rows: Mapping[str, int], batch_tokens: int) -> None:
+    def __init__(
+        self, examples: Sequence[Example], picture_rows: Mapping[str, int], batch_tokens: int, team: Team
+    ) -> None:
         """`picture_rows` gives each picture's row in the feature table."""
         texts = [[getattr(example, name) for example in examples] for name in TEXTS]
-        self._lengths = np.array([[len(ids) for ids in text] for text in texts]).T  # [sentences, TEXTS]
-        self._starts = self._lengths.cumsum(axis=0) - self._lengths
-        self._ids = [np.fromiter(chain.from_iterable(text), np.int64) for text in texts]
+        self._columns, self._team = [Column(text) for text in texts], team
+        self._lengths = np.stack([column.lengths for column in self._columns], axis=1)  # [sentences, TEXTS]
         pictures = [picture_rows[example.picture_hash] if example.picture_hash else -1 for example in examples]
         self._keys = np.array([pictures, _keys(texts[0]), _keys(texts[2])])
         self._groups = np.flatnonzero(self._keys[0] >= 0), np.flatnonzero(self._keys[0] < 0)
         self.shape = self._choose_shape(batch_tokens)
 
-    def epoch(self, rng: np.random.Generator, deletion: float, device: torch.device) -> list[Batch]:
-        """Every sentence once. The batches are views of tensors that go to the device in one piece."""
-        shape = self.shape
+    def epoch(self, rng: np.random.Generator, deletion: float) -> PackedEpoch:
+        """Every sentence once. The steps are the same for a team of any size, and this is one process's share."""
+        shape, (rank, size) = self.shape, self._team
         packed = [self._pack(rng.permutation(group), shape.widths, shape.row_sentences) for group in self._groups]
         capacities = shape.picture_rows, shape.text_rows
         steps = max(shape.steps, *(math.ceil(len(r) / c) for r, c in zip(packed, capacities, strict=True) if c))
         steps = min(steps, max(map(len, packed)))  # no step is empty
+        picture_rows, text_rows = (math.ceil(capacity / size) for capacity in capacities)
         # Dealing the rows out like cards, fullest first, keeps each step's sentences within its slots.
-        placed = [
-            (sentence, number % steps, first_row + number // steps)
-            for rows, first_row in zip(packed, (0, shape.picture_rows), strict=True)
-            for number, row in enumerate(sorted(rows, key=len, reverse=True))
-            for sentence in row
-        ]
-        sentence, step, row = np.array(sorted(placed, key=lambda place: place[1:])).T
-        segment = np.arange(len(step)) - np.searchsorted(step, step) + 1
-        all_rows = sum(capacities)
+        order, dealt = rng.permutation(steps), []
+        for rows, first_row in zip(packed, (0, picture_rows), strict=True):
+            rows.sort(key=len, reverse=True)
+            turn, seat = np.divmod(np.repeat(np.arange(len(rows)), np.fromiter(map(len, rows), np.int64)), steps)
+            dealt.append([np.fromiter(chain(*rows), np.int64), order[seat], first_row + turn // size, turn % size])
+        sentence, step, row, process = np.concatenate(dealt, axis=1)
+        tokens = np.bincount(step, self._lengths[sentence, 1]).astype(np.int64)
+        mine = np.lexsort((row, step))
+        mine = mine[process[mine] == rank]
+        places = Places(sentence[mine], step[mine], row[mine], count_within(step[mine]) + 1)
 
-        def lay_out(text: int, rows: int) -> Ints:
-            """[ids, positions, segments, previous ids], each [steps, rows, width]."""
-            lengths = self._lengths[sentence, text] * (row < rows)
-            before = lengths.cumsum() - lengths
-            row_number = step * all_rows + row
-            owner = np.repeat(np.arange(len(sentence)), lengths)
-            position = np.arange(len(owner)) - before[owner]
-            column = (before - before[np.searchsorted(row_number, row_number)])[owner] + position
-            ids = self._ids[text][self._starts[sentence, text][owner] + position]
-            laid = np.zeros((4, steps, rows, shape.widths[text]), np.int64)
-            # Each sentence ends with END, so rolling puts an END before each.
-            laid[:, step[owner], row[owner], column] = ids, position, segment[owner], np.roll(ids, 1)
-            return laid
-
-        source, target = lay_out(0, all_rows), lay_out(1, all_rows)
-        question, answer = lay_out(2, shape.picture_rows), lay_out(3, shape.picture_rows)
-        deleted = _delete_tokens(source[:3, :, : shape.picture_rows], deletion, rng)
-        keys = np.full((3, steps, shape.slots), -1)
-        pictured = row < shape.picture_rows
-        keys[:, step[pictured], segment[pictured]] = self._keys[:, sentence[pictured]]
-        tensors = [torch.from_numpy(array).to(device) for array in (source, target, deleted, question, answer, keys)]
-        return [_batch([tensor[:, int(n)] for tensor in tensors], shape.longest) for n in rng.permutation(steps)]
+        keys = np.full((3, steps, 1 + math.ceil(shape.pictured / size) + shape.row_sentences), -1)
+        pictured = places.row < picture_rows
+        keys[:, places.step[pictured], places.segment[pictured]] = self._keys[:, places.sentence[pictured]]
+        source, target, question, answer = self._columns
+        source_width, target_width, _, answer_width = shape.widths
+        return PackedEpoch(
+            source=source.lay_out(places, (steps, picture_rows + text_rows, source_width)),
+            target=target.lay_out(places, (steps, picture_rows + text_rows, target_width)),
+            deleted=source.lay_out(places, (steps, picture_rows, source_width), source.survivors(deletion, rng)),
+            question=question.lay_out(places, (steps, picture_rows, source_width)),
+            answer=answer.lay_out(places, (steps, picture_rows, answer_width)),
+            keys=keys,
+            tokens=tokens[None],
+            longest=shape.longest,
+        )
 
     def _choose_shape(self, batch_tokens: int) -> Shape:
         longest, mean = self._lengths.max(axis=0), self._lengths.mean(axis=0)
@@ -95,9 +88,9 @@ class Packer:
         steps = min(max(rows), math.ceil(sum(rows) * target / batch_tokens))
         picture_rows, text_rows = (math.ceil(count / steps) for count in rows)
         pictured = self._groups[0]
-        slots = 1 + math.ceil(len(pictured) / steps) + row_sentences
+        a_step = math.ceil(len(pictured) / steps)
         longest_pictured = int(self._lengths[pictured][:, (0, 2)].max(initial=1))
-        return Shape(widths, row_sentences, picture_rows, text_rows, slots, longest_pictured, steps)
+        return Shape(widths, row_sentences, picture_rows, text_rows, a_step, longest_pictured, steps)
 
     def _pack(self, order: Ints, widths: Sequence[int], row_sentences: int) -> list[list[int]]:
         """First fit, a row at a time."""
@@ -125,29 +118,3 @@ class Packer:
 def _keys(texts: Sequence[list[int]]) -> list[int]:
     numbers: dict[tuple[int, ...], int] = {(): -1}
     return [numbers.setdefault(tuple(ids), len(numbers)) for ids in texts]
-
-
-def _delete_tokens(source: Ints, rate: float, rng: np.random.Generator) -> Ints:
-    """A deleted token becomes padding and the later ones move up, which is the same as taking it out."""
-    ids, positions, segments = source
-    gone = (rng.random(ids.shape) < rate) & (ids > END)
-    before = gone.cumsum(axis=-1) - gone
-    before_sentence = np.maximum.accumulate(np.where(positions == 0, before, 0), axis=-1)
-    return np.stack([ids, positions - before + before_sentence, segments]) * ~gone
-
-
-def _batch(tensors: list[Tensor], longest: int) -> Batch:
-    source, target, deleted, question, answer, keys = tensors
-    return Batch(
-        source=Text(*source[:3]),
-        target=Text(target[3], target[1], target[2]),
-        target_labels=target[0],
-        deleted=Text(*deleted),
-        question=Text(*question[:3]),
-        answer=Text(answer[3], answer[1], answer[2]),
-        answer_labels=answer[0],
-        picture_keys=keys[0],
-        source_keys=keys[1],
-        question_keys=keys[2],
-        longest=longest,
-    )

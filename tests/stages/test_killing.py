@@ -13,7 +13,7 @@ KILLS = [
     ("audit", "publishing"),
     ("questions", "asking, round 1:9"),
     ("subwords", "learning merges:100"),
-    ("any", "encoding pictures:16"),
+    ("any", "encoding pictures:24"),
     ("features", "publishing"),
     ("questions", "publishing"),
     ("tokens", "publishing"),

@@ -12,6 +12,7 @@ from camt.schemas.recipe import Model, Objective
 from camt.schemas.results import Blueprint
 from camt.schemas.rows import END, Example
 from camt.training.packing import Packer
+from camt.training.team import Team
 
 VOCABULARY, FEATURE_WIDTH = 30, 12
 
@@ -54,8 +55,13 @@ def random_examples(count, seed=0, longest=14, pictured=0.7):
     return examples
 
 
+def batches_of(examples, batch_tokens, deletion=0.1, seed=0, team=(0, 1), device="cpu"):
+    packer = Packer(examples, random_features().row_of, batch_tokens, Team(*team))
+    return packer.epoch(np.random.default_rng(seed), deletion).batches(torch.device(device))
+
+
 def one_batch(examples, features, deletion=0.0):
-    (batch,) = Packer(examples, features.row_of, 10**6).epoch(np.random.default_rng(0), deletion, torch.device("cpu"))
+    (batch,) = batches_of(examples, 10**6, deletion)
     return batch, features.take(batch.picture_keys.clamp(min=0))
 
 

@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -7,8 +9,7 @@ from camt.models.network import Network
 from camt.models.search import Source, translate_ids
 from camt.schemas.recipe import Decoding, Objective, Training
 from camt.schemas.rows import END, Example
-from camt.storage.tensors import read_tensors
-from camt.training.loop import train
+from camt.training.loop import Data, train
 from camt.training.optimiser import orthogonalise, rate_at
 from tests.support.networks import blueprint, random_examples, random_features
 
@@ -19,14 +20,13 @@ class Crash(Exception):
     pass
 
 
-def train_small(folder, progress=lambda *_: None, **settings):
+def train_small(folder, progress=lambda *_: None, dropout=0.2, **settings):
     folder.mkdir(exist_ok=True)
-    defaults = {"batch_tokens": 256, "max_epochs": 5, "average_last": 3, "warmup_steps": 4, "patch_share": 0.5}
-    examples = random_examples(100)
-    plan = blueprint(dropout=0.2, picture_dropout=0.1)
-    return train(
-        plan, Training(**defaults | settings), examples[:80], examples[80:], random_features(), folder, progress
-    )
+    defaults = {"batch_tokens": 192, "max_epochs": 5, "average_last": 3, "warmup_steps": 4, "patch_share": 0.5}
+    examples = random_examples(130)
+    data = Data(examples[:120], examples[120:], random_features())
+    plan = blueprint(dropout=dropout, picture_dropout=dropout)
+    return train(plan, Training(**defaults | settings), data, folder, progress)
 
 
 def test_it_learns_to_reverse_unseen_sequences(tmp_path):
@@ -36,7 +36,7 @@ def test_it_learns_to_reverse_unseen_sequences(tmp_path):
     plan = blueprint(TEXT_ONLY, feature_width=None, width=32, feed_forward=64)
     settings = Training(batch_tokens=512, max_epochs=12, learning_rate=0.01, warmup_steps=20, average_last=1)
     network = Network(plan).eval()
-    network.load_state_dict(train(plan, settings, examples[100:], examples[50:100], None, tmp_path)[0])
+    network.load_state_dict(train(plan, settings, Data(examples[100:], examples[50:100], None), tmp_path)[0])
     found = translate_ids(network, [Source((*text, END), None) for text in texts[:50]], None, Decoding())
     assert sum(ids == list(text[::-1]) for ids, text in zip(found, texts, strict=False)) >= 45
 
@@ -63,11 +63,39 @@ def test_stopping_at_every_step_changes_no_bit(tmp_path, optimiser):
 
 
 def test_the_model_is_the_mean_of_the_last_epochs(tmp_path):
-    weights, curves = train_small(tmp_path, checkpoint_seconds=0)
-    last = len(curves.epochs)
-    window = [read_tensors(tmp_path / f"epoch-{number}.safetensors") for number in (last - 2, last - 1, last)]
+    steady = {"schedule": "inverse_sqrt", "max_epochs": 100}
+    weights, curves = train_small(tmp_path / "averaged", max_steps=30, **steady)
+    assert len(curves.epochs) > 3
+    window = [
+        train_small(tmp_path / str(e.step), max_steps=e.step, average_last=1, **steady)[0] for e in curves.epochs[-3:]
+    ]
     torch.testing.assert_close(weights, {name: sum(epoch[name] for epoch in window) / 3 for name in weights})
-    assert not (tmp_path / "epoch-1.safetensors").exists()
+
+
+def test_two_processes_train_as_one_does_on_the_same_batches_across_a_resume(tmp_path):
+    settings = {"dropout": 0, "patch_share": 1, "max_steps": 16, "batch_tokens": 320}
+
+    def stop(activity, done, total):
+        if done == 7:
+            raise Crash
+
+    expected, expected_curves = train_small(tmp_path / "one", **settings)
+    with pytest.raises(Crash):
+        train_small(tmp_path / "two", stop, processes=2, **settings)
+    seen = []
+    weights, curves = train_small(tmp_path / "two", lambda _, done, total: seen.append(done), processes=2, **settings)
+    assert (seen[0], multiprocessing.active_children()) == (7, [])
+    for ours, theirs in zip(curves.epochs, expected_curves.epochs, strict=True):
+        assert ours.losses == pytest.approx(theirs.losses, rel=1e-3)
+    assert curves.validation == pytest.approx(expected_curves.validation, rel=1e-3)
+    # A key's bias has no true gradient, so Adam turns its rounding noise into whole steps.
+    compared = [name for name in expected if not name.endswith("key.bias")]
+    torch.testing.assert_close([weights[n] for n in compared], [expected[n] for n in compared], atol=1e-3, rtol=0)
+
+
+def test_epochs_of_one_step_are_not_all_validated(tmp_path):
+    _, curves = train_small(tmp_path, batch_tokens=10**5, max_epochs=14)
+    assert [epoch.step for epoch in curves.epochs if epoch.validation] == [6, 12, 14]
 
 
 def test_training_stops_when_patience_runs_out(tmp_path):

@@ -1,17 +1,9 @@
-import numpy as np
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from camt.schemas.rows import END, Example
-from camt.training.packing import Packer
-from tests.support.networks import one_batch, random_examples, random_features, sentences_in
-
-ROW_OF = random_features().row_of
-
-
-def epoch(packer, seed):
-    return packer.epoch(np.random.default_rng(seed), 0.1, torch.device("cpu"))
+from tests.support.networks import batches_of, one_batch, random_examples, random_features, sentences_in
 
 
 def unpack(batch):
@@ -31,17 +23,26 @@ def unpack(batch):
 )
 def test_every_epoch_holds_each_example_once_in_batches_of_one_shape(count, longest, pictured, batch_tokens):
     examples = random_examples(count, count, longest, pictured)
-    packer, shapes = Packer(examples, ROW_OF, batch_tokens), set()
+    shapes = set()
     for seed in range(2):
-        batches = epoch(packer, seed)
+        batches = batches_of(examples, batch_tokens, seed=seed)
         assert sorted((e for batch in batches for e in unpack(batch)), key=repr) == sorted(examples, key=repr)
         shapes |= {(b.source.ids.shape, b.target.ids.shape, b.answer.ids.shape, b.picture_keys.shape) for b in batches}
         assert all(batch.target_labels.any() for batch in batches)
     assert len(shapes) == 1
 
 
+@given(st.integers(1, 150), st.sampled_from([0, 0.5, 1]), st.sampled_from([1, 300, 2000]), st.integers(2, 5))
+def test_the_shares_of_a_team_make_up_the_steps_of_one_process(count, pictured, batch_tokens, size):
+    examples = random_examples(count, count, pictured=pictured)
+    shares = [batches_of(examples, batch_tokens, team=(rank, size)) for rank in range(size)]
+    for whole, *parts in zip(batches_of(examples, batch_tokens), *shares, strict=True):
+        assert sorted((e for part in parts for e in unpack(part)), key=repr) == sorted(unpack(whole), key=repr)
+        assert {int(part.tokens) for part in parts} == {int((whole.target_labels > 0).sum())}
+
+
 def test_batches_are_mostly_full():
-    batches = epoch(Packer(random_examples(5000, longest=28), ROW_OF, 4096), 0)
+    batches = batches_of(random_examples(5000, longest=28), 4096)
     assert torch.stack([batch.target_labels > 0 for batch in batches]).float().mean() > 0.85
 
 

@@ -1,17 +1,18 @@
 """The logic of the GPU path, as far as a CPU can show it."""
 
-import numpy as np
 import torch
 
 from camt.models import losses
 from camt.models.objective import compute_losses, total_loss
-from camt.schemas.recipe import Objective
-from camt.training.packing import Packer
-from tests.support.networks import FEATURE_WIDTH, network_of, one_batch, random_examples, random_features
+from camt.schemas.recipe import Objective, Training
+from camt.training import acceleration
+from camt.training.step import Steps
+from camt.training.team import Team
+from tests.support.networks import FEATURE_WIDTH, batches_of, network_of, one_batch, random_examples, random_features
 
 
-def losses_and_gradient(dtype=None):
-    network = network_of()
+def losses_and_gradient(dtype=None, network=None):
+    network = network or network_of()
     with torch.autocast("cpu", dtype, enabled=dtype is not None):
         found = compute_losses(network, *one_batch(random_examples(30), random_features(), 0.3), Objective())
     total_loss(found, Objective()).backward()
@@ -35,7 +36,46 @@ def test_off_the_cpu_no_value_is_read_and_no_shape_depends_on_one():
     """Meta tensors have shapes and no values, so either would raise."""
     meta = torch.device("meta")
     network = network_of(dropout=0.1).to(meta)
-    batch = Packer(random_examples(30), random_features().row_of, 256).epoch(np.random.default_rng(0), 0.1, meta)[0]
+    batch = batches_of(random_examples(30), 256, device=meta)[0]
     features = torch.empty(len(batch.picture_keys), 5, FEATURE_WIDTH, dtype=torch.float16, device=meta)
     total_loss(compute_losses(network, batch, features, Objective()), Objective()).backward()
     assert all(parameter.grad.is_meta for parameter in network.parameters())
+
+
+def test_layers_and_losses_compile_whole_and_give_the_same_gradient(monkeypatch):
+    monkeypatch.setattr(losses, "_on_cpu", lambda tensor: False)
+    expected, network = losses_and_gradient(), network_of()
+    options = {"backend": "aot_eager", "fullgraph": True}
+    acceleration.compile_layers(network, **options)
+    monkeypatch.setattr(torch._dynamo.config, "suppress_errors", False)
+    monkeypatch.setattr(losses, "_fused", lambda loss, table: torch.compile(loss, dynamic=False, **options))
+    torch.testing.assert_close(losses_and_gradient(network=network), expected)
+
+
+def test_a_compiler_that_fails_leaves_the_layers_running():
+    def no_compiler(graph, inputs):
+        raise FileNotFoundError("cc")
+
+    network = network_of()
+    acceleration.compile_layers(network, backend=no_compiler)
+    torch.testing.assert_close(losses_and_gradient(network=network), losses_and_gradient())
+
+
+def test_replaying_on_fixed_tensors_trains_as_plain_steps_do(monkeypatch):
+    """The stand-in for a CUDA graph keeps its rules: recording runs nothing, and every replay has the same output."""
+
+    def record(run):
+        output = torch.zeros(5)
+        return lambda: output.copy_(run())
+
+    def losses_of(wrap):
+        steps, table = Steps(network_of(), Objective(), Training(), Team()), random_features()
+        steps._train = wrap(steps._train)
+        batches = batches_of(random_examples(120), 128)
+        return [steps.train(n, 0.001 * n, b, table.take(b.picture_keys.clamp(min=0))) for n, b in enumerate(batches)]
+
+    monkeypatch.setattr(acceleration, "_record", record)
+    monkeypatch.setattr(acceleration, "_on_a_side_stream", lambda run: run())
+    replayed = losses_of(acceleration.Replayed)
+    assert len(replayed) > acceleration.WARM_UP_CALLS + 2
+    torch.testing.assert_close(replayed, losses_of(lambda step: step))

@@ -9,6 +9,10 @@ from camt.vision.encoders import PictureEncoder
 from camt.vision.pictures import open_picture
 
 
+def encode(encoder, items, open_item=open_picture):
+    return np.concatenate(list(encoder.encode(items, open_item)))
+
+
 @pytest.fixture(scope="module")
 def photos(data):
     return sorted((data / "photos/multi30k").iterdir())[:5]
@@ -32,25 +36,33 @@ def small_blip(tmp_path_factory):
 )
 def test_a_picture_gives_the_same_features_in_any_company(photos, small_blip, name, shape):
     encoder = PictureEncoder(Features(encoder=name, model=small_blip if name == "blip" else None))
-    together, alone = encoder.encode(photos, open_picture), encoder.encode(photos[3:4], open_picture)
+    together, alone = encode(encoder, photos), encode(encoder, photos[3:4])
     assert (together.shape, together.dtype) == ((5, *shape), np.float16)
     assert np.array_equal(together[3], alone[0])
     assert not np.allclose(together[3], together[2], atol=0.01)
+
+
+def test_features_equal_those_of_transformers_used_plainly(photos):
+    from transformers import AutoImageProcessor, ViTModel
+
+    name, picture = "google/vit-base-patch16-224", Image.open(photos[0]).resize((400, 300))
+    with torch.no_grad():
+        plain = ViTModel.from_pretrained(name)(**AutoImageProcessor.from_pretrained(name)(picture, return_tensors="pt"))
+    ours = torch.from_numpy(encode(PictureEncoder(Features(encoder="vit")), [picture], lambda same: same))
+    assert torch.cosine_similarity(ours.float(), plain.last_hidden_state, dim=-1).min() > 0.999
 
 
 def test_maes_patches_are_in_order():
     plain = Image.new("RGB", (224, 224), "grey")
     marked = plain.copy()
     ImageDraw.Draw(marked).ellipse((16 * 9, 16 * 3, 16 * 10 - 1, 16 * 4 - 1), fill="red")
-    features = PictureEncoder(Features(encoder="mae")).encode([plain, marked], lambda picture: picture).astype(float)
+    features = encode(PictureEncoder(Features(encoder="mae")), [plain, marked], lambda picture: picture).astype(float)
     assert np.linalg.norm(features[0] - features[1], axis=1)[1:].argmax() == 3 * 14 + 9
 
 
 def test_a_grid_keeps_the_global_vector_and_averages_the_patches(photos, small_blip):
     full, pooled = (
-        torch.from_numpy(
-            PictureEncoder(Features(encoder="blip", model=small_blip, grid=grid)).encode(photos, open_picture)
-        )
+        torch.from_numpy(encode(PictureEncoder(Features(encoder="blip", model=small_blip, grid=grid)), photos))
         for grid in (None, 2)
     )
     assert pooled.shape == (5, 5, 32)

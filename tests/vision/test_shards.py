@@ -19,5 +19,5 @@ def test_features_come_back_from_several_shards_in_the_order_asked(data, tmp_pat
     assert shards.ensure_features(store, features, hashes[:10], album, silent)[1] == 10
     locations, encoded = shards.ensure_features(store, features, hashes[::-2], album, silent)
     assert (encoded, len(list(tmp_path.rglob("*.parquet")))) == (1, 3)
-    expected = PictureEncoder(features).encode(hashes[::-2], album.open)
-    assert np.array_equal(shards.read_features(store.root, locations, tmp_path), expected)
+    expected = next(PictureEncoder(features).encode(hashes[::-2], album.open))
+    assert np.array_equal(shards.read_features(store.root, locations, tmp_path / "copy.npy"), expected)
