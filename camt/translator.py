@@ -18,6 +18,7 @@ from camt.progress import in_batches, silent
 from camt.schemas.recipe import MAX_CHARACTERS, Decoding
 from camt.storage.runs import artifact_of, find_run
 from camt.storage.store import Store
+from camt.vision.catalogue import weights_of
 
 if TYPE_CHECKING:
     from camt.vision.encoders import PictureEncoder
@@ -80,4 +81,6 @@ class Translator:
 
         if self.settings.features is None:
             raise UserError("This model translates from text alone. Leave the picture out.")
+        if (weights := weights_of(self.settings.features)).identity(None) != self.settings.encoder_weights:
+            raise UserError(f"{weights.name} no longer holds the encoder that this model was trained on. Restore it.")
         return PictureEncoder(self.settings.features)

@@ -25,3 +25,6 @@ def main() -> None:
     except UserError as error:
         print(f"camt: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:  # a full disk, or a file that may not be read
+        print(f"camt: {error}. Put that right and run the same command again.", file=sys.stderr)
+        sys.exit(2)

@@ -46,6 +46,7 @@ def render_report(
         splits=scores.splits,
         metrics={name: METRIC_NAMES[name] for split in scores.splits.values() for name in split.headline},
         curves=curves_figure(curves),
+        trained_without_pictures="nmt" in curves.epochs[0].losses,
         findings=findings,
         outcomes=sorted(Counter((pair.round, pair.reason or "accepted") for pair in tries).items()),
         samples=samples,

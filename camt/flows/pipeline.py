@@ -41,8 +41,10 @@ def training(recipe: str, overrides: Overrides = None, store: str | None = None)
 @flow(name="camt-evaluation", flow_run_name="{recipe}")
 def evaluation(recipe: str, overrides: Overrides = None, store: str | None = None) -> Summary:
     """Translations, scores and the report, for a model that is in the store. It never trains."""
-    model = plan(load_recipe(recipe, overrides), _open_store(store), TRAINING)["model"]
-    if model.artifact is None:
+    loaded, opened = load_recipe(recipe, overrides), _open_store(store)
+    if plan(loaded, opened, TRAINING)["model"].action == "depends":  # as after a test split is added
+        _run(DATASET, recipe, overrides, store)
+    if plan(loaded, opened, TRAINING)["model"].action != "reuse":
         raise UserError(f"The store has no model for {recipe} with these settings and data. Run training first.")
     return _run(PIPELINE, recipe, overrides, store)
 

@@ -14,6 +14,7 @@ from camt.schemas.recipe import Recipe, Section
 
 BUILT_IN = Path(str(files("camt") / "recipes"))
 PATH_KEYS = ("corpus.path", "corpus.images", "questions.path")
+MODEL_KEYS = ("features.model", "questions.model")  # a name, or a folder
 SECTIONS = {
     name: field.annotation
     for name, field in Recipe.model_fields.items()
@@ -30,10 +31,10 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
     """Values stay text, for the schema to read: YAML would take the language `no` for false."""
     overrides: dict[str, Any] = {}
     for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError(f"--set {assignment}: write KEY=VALUE, as in --set training.seed=2.")
-        structured = value in ("null", "") or value.startswith("[")
+        key, _, value = assignment.partition("=")
+        if not value:
+            raise UserError(f"--set {assignment}: write KEY=VALUE, as in training.seed=2. The value null unsets a key.")
+        structured = value == "null" or value.startswith("[")
         overrides[key.strip()] = _parse_yaml(value, f"--set {key}") if structured else value
     return overrides
 
@@ -65,9 +66,19 @@ def _locate(recipe: str, folder: Path) -> Path:
     return path.resolve()
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would let a second `training:` silently replace the first."""
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats `{key.value}`. Merge the two.")
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str | bytes, origin: object) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise UserError(f"{origin} is not valid UTF-8 YAML: {error}") from None
 
@@ -89,7 +100,8 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             own |= {f"{name}.{key}": item for key, item in value.items()}
         elif value is not None or name not in SECTIONS:
             own[str(name)] = value
-    for key in PATH_KEYS:
-        if own.get(key):
-            own[key] = path.parent / Path(str(own[key])).expanduser()
+    for key in (*PATH_KEYS, *MODEL_KEYS):
+        beside = path.parent / Path(str(own.get(key))).expanduser()
+        if own.get(key) and (key in PATH_KEYS or beside.is_dir()):
+            own[key] = str(beside)
     return settings | own

@@ -22,6 +22,7 @@ def _web_address(url: str) -> str:
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}$"), AfterValidator(str.lower)]
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]  # a branch could move under the cache
 Share = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
@@ -75,14 +76,14 @@ class Questions(Section):
         default=None, description="An OpenAI-compatible endpoint. Unset, the model is local."
     )
     model: str | None = Field(default=None, description="The endpoint's model, or a local one (SmolLM2-135M-Instruct).")
-    revision: str | None = Field(default=None, description="The commit of a local model. Built in for the default.")
+    revision: Commit | None = Field(default=None, description="The commit of a local model. Built in for the default.")
     style: Literal["camt", "mmt-vqa"] | None = Field(
         default=None, description="`camt` sends the picture (default for an endpoint); `mmt-vqa` the caption alone."
     )
-    api_key_env: str = Field(
-        default="OPENAI_API_KEY",
+    api_key_env: str | None = Field(
+        default=None,
         pattern=r"^[A-Z_][A-Z0-9_]*$",
-        description="The environment variable that holds the key.",
+        description="The environment variable with the key. Unset: `OPENAI_API_KEY`, for OpenAI and loopback only.",
     )
     concurrency: Count = Field(default=16, description="Requests in flight.")
     rounds: Count = Field(default=3, description="Tries for each caption.")
@@ -112,7 +113,7 @@ class Subwords(Section):
 class Features(Section):
     encoder: Literal["mae", "clip", "vit", "blip"] = Field(default="mae", description="`mae`, `clip`, `vit` or `blip`.")
     model: str | None = Field(default=None, description="Other weights for that architecture: a hub name or a folder.")
-    revision: str | None = Field(default=None, description="The commit of the weights. Built in for the defaults.")
+    revision: Commit | None = Field(default=None, description="The commit of the weights. Built in for the defaults.")
     grid: int | None = Field(
         default=None, ge=0, description="Pool to n × n patches plus the global vector; unset keeps all."
     )
@@ -179,7 +180,7 @@ class Training(Section):
     patience: Count | None = Field(
         default=10, description="Stop after this many epochs with no better validation loss."
     )
-    average_last: Count = Field(default=10, description="The model is the mean of this many last epochs' weights.")
+    average_last: Count = Field(default=10, description="Average this many last epochs, and at most a third of them.")
     checkpoint_seconds: Weight = Field(default=30, description="Least time between checkpoints; 0 saves every step.")
     processes: Count = Field(default=1, description="Share each step among this many GPUs, or CPU processes.")
     accelerate: bool = Field(default=True, description="On a GPU, compile the layers and replay steps as CUDA graphs.")

@@ -31,6 +31,7 @@ class ModelSettings(Record):
     target: str
     lowercase: bool
     features: Features | None  # None where the picture plays no part in translating
+    encoder_weights: str | None  # their name and commit, or the digest of their folder
 
 
 class Epoch(Record):
@@ -41,6 +42,7 @@ class Epoch(Record):
 
 class Curves(Record):
     epochs: list[Epoch]
+    validation: float  # of the averaged weights, which are the model
 
 
 class Score(Record):

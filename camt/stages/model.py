@@ -43,23 +43,25 @@ def make(job: Job, work: Work) -> Contents:
     )
     weights, curves = train(blueprint, recipe.training, Data(training, validation, features), work.units, job.progress)
 
-    encoder = None
+    encoder = encoder_weights = None
     if recipe.objective.mmt:  # named in full, so that a later release's defaults cannot change this model's features
-        name, revision = weights_of(recipe.features)
-        encoder = recipe.features.model_copy(update={"model": name, "revision": revision})
+        named = weights_of(recipe.features)
+        encoder = recipe.features.model_copy(update={"model": named.name, "revision": named.revision})
+        encoder_weights = named.identity(job.store)
     settings = ModelSettings(
         blueprint=blueprint,
         source=recipe.corpus.source,
         target=recipe.corpus.target,
         lowercase=recipe.subwords.lowercase,
         features=encoder,
+        encoder_weights=encoder_weights,
     )
     write_tensors(work.output / "weights.safetensors", weights)
     write_json(work.output / "settings.json", settings)
     write_json(work.output / "curves.json", curves)
     last = curves.epochs[-1]
     return Contents(
-        facts={"epochs": len(curves.epochs), "steps": last.step, "validation loss": round(last.validation or 0, 3)}
+        facts={"epochs": len(curves.epochs), "steps": last.step, "validation loss": round(curves.validation, 3)}
     )
 
 

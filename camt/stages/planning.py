@@ -48,7 +48,7 @@ def language_model_cost(recipe: Recipe, steps: Mapping[str, Step]) -> str:
         return "not asked"
     if not questions.base_url:
         return "runs on this machine, at no cost"
-    most = f"{questions.rounds} requests for each training caption with a picture"
+    most = f"{questions.rounds} requests for each training caption with a picture (run --until audit to count them)"
     if audit := steps["audit"].artifact:
         most = f"{int(audit.manifest.facts['captions']) * questions.rounds:,} requests"
     return f"{questions.model} at {questions.base_url} gets at most {most}, less the replies that are stored"

@@ -36,11 +36,10 @@ def read_aligned(paths: Sequence[Path]) -> list[tuple[str, ...]]:
     """Rows from files that hold a field each. Blank lines after the last row do not count."""
     columns = [read_lines(path) for path in paths]
     filled = [next((n for n in range(len(lines), 0, -1) if lines[n - 1]), 0) for lines in columns]
-    rows = max(filled)
-    if any(len(lines) < rows for lines in columns):
+    if len(set(filled)) > 1:  # even if blank lines make up the number: a lost line would shift every later row
         counts = "; ".join(f"{path} has {count:,}" for path, count in zip(paths, filled, strict=True))
         raise UserError(
             f"Files that should have a line for each row differ in length: {counts}. "
             "Look for a lost line, a title, a blank line or a line break inside a sentence."
         )
-    return list(zip(*(lines[:rows] for lines in columns), strict=True))
+    return list(zip(*(lines[: filled[0]] for lines in columns), strict=True))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from camt.errors import UserError
-from camt.storage.files import digest
+from camt.storage.files import digest, file_digest
 from camt.storage.items import file_hashes
 from camt.storage.store import Store
 
@@ -30,24 +30,24 @@ class Weights(NamedTuple):
     name: str  # on the hub, or a folder
     revision: str | None  # None for a folder
 
-    def identity(self, store: Store) -> str:
-        """What stands for these weights in a key: never a path."""
+    def identity(self, store: Store | None) -> str:
+        """What stands for these weights in a key: never a path. A store remembers a folder's hashes."""
         if self.revision:
             return f"{self.name}@{self.revision}"
         paths = sorted(path for path in Path(self.name).iterdir() if path.is_file())
-        return digest(dict(zip((path.name for path in paths), file_hashes(store, paths), strict=True)))
+        hashes = file_hashes(store, paths) if store else map(file_digest, paths)
+        return digest(dict(zip((path.name for path in paths), hashes, strict=True)))
 
 
 def weights_named(name: str, revision: str | None = None) -> Weights:
+    if (folder := Path(name).expanduser()).is_dir() and name not in REVISIONS:
+        return Weights(str(folder.resolve()), None)
     if revision := revision or REVISIONS.get(name):
         return Weights(name, revision)
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        raise UserError(
-            f"The model {name} is not a folder. If it is on the Hugging Face hub, set `revision` beside `model` "
-            "to its commit, so that cached results cannot outlive the weights that made them."
-        )
-    return Weights(str(folder.resolve()), None)
+    raise UserError(
+        f"The model {name} is not a folder. If it is on the Hugging Face hub, set `revision` beside `model` "
+        "to its commit, so that cached results cannot outlive the weights that made them."
+    )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """All that a run needs to go on as if it had never stopped."""
 
+import math
 import time
 from collections import deque
 from pathlib import Path
@@ -74,7 +75,9 @@ class Checkpoint:
     def add_to_window(self) -> None:
         self._window.append(torch.cat([value.flatten() for value in self._network.state_dict().values()]))
 
-    def average(self) -> dict[str, Tensor]:
-        like = self._network.state_dict()
-        parts = torch.stack(list(self._window)).mean(dim=0).cpu().split([value.numel() for value in like.values()])
-        return {name: part.view_as(like[name]).clone() for name, part in zip(like, parts, strict=True)}
+    def load_average(self, epochs: int) -> None:
+        """Into the network. Early epochs would spoil a short run's mean, so it covers at most the last third."""
+        mean = torch.stack(list(self._window)[-math.ceil(epochs / 3) :]).mean(dim=0)
+        values = list(self._network.state_dict().values())
+        for value, part in zip(values, mean.split([value.numel() for value in values]), strict=True):
+            value.copy_(part.view_as(value))

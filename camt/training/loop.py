@@ -71,7 +71,7 @@ class _Run:
         self._validate_every = math.ceil(STEPS_A_VALIDATION_BATCH * len(self._validation) / self._packer.shape.steps)
 
         torch.manual_seed(settings.seed)
-        network = Network(blueprint)
+        self._network = network = Network(blueprint)
         if data.features:
             rows = sorted({row_of[example.picture_hash] for example in data.training if example.picture_hash})
             network.projection.mean, network.projection.deviation = data.features.statistics(rows)
@@ -86,9 +86,8 @@ class _Run:
             sums = self._train_epoch(packed.batches(self._device), progress)
             packed = self._pack(len(self._place.epochs) + 1)  # while a GPU is still working through its steps
             self._close_epoch(sums)
-        weights = self._checkpoint.average()
-        self._finite([float(value.sum()) for value in weights.values()])
-        return weights, Curves(epochs=self._place.epochs)
+        self._checkpoint.load_average(len(self._place.epochs))
+        return self._network.state_dict(), Curves(epochs=self._place.epochs, validation=self._validate())
 
     def _unfinished(self) -> bool:
         place = self._place
@@ -119,11 +118,14 @@ class _Run:
         place, validation = self._place, None
         means = zip(LOSSES, self._finite((sums / place.batches_done).tolist()), strict=True)
         losses = {name: mean for name, mean in means if getattr(self._objective, name)}
-        if (len(place.epochs) + 1) % self._validate_every == 0 or place.step == self._last_step:
-            (validation,) = self._finite([self._steps.validate(self._with_features(self._validation))])
+        if (len(place.epochs) + 1) % self._validate_every == 0:
+            validation = self._validate()
         epoch = Epoch(step=place.step, losses=losses, validation=validation)
         self._place = Place(step=place.step, epochs=[*place.epochs, epoch])
         self._checkpoint.add_to_window()
+
+    def _validate(self) -> float:
+        return self._finite([self._steps.validate(self._with_features(self._validation))])[0]
 
     def _with_features(self, batches: list[Batch]) -> Iterator[tuple[Batch, Tensor | None]]:
         if self._features and batches and batches[0].picture_rows:

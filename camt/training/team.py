@@ -89,7 +89,7 @@ def _join(team: Team, meeting: Path) -> None:
     torch.set_num_threads(max(1, torch.get_num_threads() // team.size))
     distributed.init_process_group(
         "nccl" if torch.cuda.is_available() else "gloo",
-        store=distributed.FileStore(str(meeting)),
+        store=distributed.FileStore(str(meeting)),  # type: ignore[attr-defined]
         rank=team.rank,
         world_size=team.size,
         timeout=timedelta(minutes=10),

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from tests.support.running import camt
+from tests.support.running import camt, run
 
 
 def test_in_the_demo_the_picture_decides_the_translation(tmp_path):
@@ -17,3 +17,9 @@ def test_in_the_demo_the_picture_decides_the_translation(tmp_path):
     for drawn, word in (("animal-bat", "fledermaus"), ("baseball-bat", "schläger")):
         picture = min(pictures.glob(f"test-*-{drawn}.jpg"))
         assert word in camt("translate", "demo@latest", "a bat on the grass", "--image", picture, cwd=tmp_path).stdout
+
+
+def test_the_demo_runs_as_text_alone(tmp_path):
+    text_only = {f"objective.{name}": 0 for name in ("mmt", "ctr", "vqa", "aug")}
+    summary = run(text_only | {"corpus.demo_rows": 96, "training.max_steps": 5}, tmp_path, "demo")
+    assert list(summary.scores.splits["test"].conditions) == ["none"]

@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.support.corpora import small_overrides
+from tests.support.corpora import real_split, small_overrides
 from tests.support.running import BIN, as_options, camt
 
 
@@ -82,7 +82,7 @@ def test_a_server_that_does_not_answer_is_named(overrides, monkeypatch):
     assert (result.returncode, "PREFECT_API_URL" in result.stderr) == (2, True)
 
 
-def test_the_deployments_of_prefect_yaml_run_on_a_worker(api, overrides, tmp_path):
+def test_the_deployments_of_prefect_yaml_run_on_a_worker(api, overrides, data, tmp_path):
     def prefect(*arguments):
         subprocess.run([BIN / "prefect", "--no-prompt", *arguments], cwd=tmp_path, check=True, timeout=300)
 
@@ -100,5 +100,6 @@ def test_the_deployments_of_prefect_yaml_run_on_a_worker(api, overrides, tmp_pat
     assert "absolute path" in outcome("dataset", {}, store="relative")
     assert "Run training first" in outcome("evaluation", {"training.seed": 2})
     assert outcome("training", {"training.seed": 2}).startswith("Completed")
+    real_split(data, tmp_path / "corpus", "test_2017_flickr", 0, 2)
     assert outcome("evaluation", {"training.seed": 2}).startswith("Completed")
-    assert list(json.loads(camt("ls", "--json").stdout)["multi30k-cpu@3"]["artifacts"])[-1] == "report"
+    assert list(json.loads(camt("show", "multi30k-cpu@latest", "--json").stdout)["scores"]) == ["test2016", "test2017"]

@@ -4,6 +4,7 @@ import pytest
 
 from camt.errors import UserError
 from camt.questions.checks import read_reply
+from camt.questions.endpoint import Endpoint
 from camt.questions.local import LocalModel
 from camt.questions.models import local_weights
 from camt.questions.prompts import MMT_VQA
@@ -11,7 +12,7 @@ from camt.questions.requests import Request
 from camt.schemas.recipe import Questions
 from camt.schemas.rows import Caption, Pair
 from camt.storage.tables import read_table
-from tests.support.endpoint import about_the_caption, completion
+from tests.support.endpoint import about_the_caption, caption_of, completion
 
 OTHER_MODEL = {"questions.model": "another", "questions.min_sbert": None, "questions.min_clip": None}
 
@@ -35,13 +36,42 @@ def test_only_the_camt_style_sends_the_picture(copy, endpoint, style, sends_pict
     assert {"data:image/jpeg;base64," in json.dumps(request) for request in endpoint.requests} == {sends_picture}
 
 
-@pytest.mark.parametrize("response", [completion(None), (200, {"choices": []}), (200, {})])
+REFUSED = 400, {"error": {"message": "no", "code": "content_filter"}}
+
+
+@pytest.mark.parametrize("response", [completion(None), (200, {"choices": []}), (200, {}), REFUSED])
 def test_rounds_are_bounded_and_every_try_is_kept(copy, endpoint, response):
+    endpoint.respond = lambda body: response if len(caption_of(body)) % 2 else about_the_caption(body)
+    accepted, rejected = tables_of(copy(OTHER_MODEL | {"questions.rounds": 2}, until="questions"))
+    failing = 24 - len(accepted)
+    assert 0 < failing < 24
+    assert len(endpoint.requests) == 24 + failing
+    assert sorted(pair.round for pair in rejected) == [1] * failing + [2] * failing
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [((200, {"error": "wrong route"}), "wrong route"), ((200, {}), r"No question was accepted \(24 no reply\)")],
+)
+def test_a_wrong_address_publishes_nothing_and_spoils_no_later_run(copy, endpoint, response, message):
     endpoint.respond = lambda body: response
-    summary = copy(OTHER_MODEL | {"questions.rounds": 2})
-    accepted, rejected = tables_of(summary)
-    assert (accepted, len(endpoint.requests)) == ([], 48)
-    assert sorted((pair.round, pair.reason) for pair in rejected) == [(1, "no reply")] * 24 + [(2, "no reply")] * 24
+    with pytest.raises(UserError, match=message):
+        copy(OTHER_MODEL, until="questions")
+    endpoint.respond = about_the_caption
+    assert copy(OTHER_MODEL, until="questions").stages["questions"].facts["accepted"] == 24
+
+
+@pytest.mark.parametrize(
+    ("url", "variable", "key"),
+    [
+        ("https://api.openai.com/v1", None, "k"),
+        ("https://x.invalid", None, "none"),
+        ("https://x.invalid", "OPENAI_API_KEY", "k"),
+    ],
+)
+def test_openais_key_is_given_to_another_host_only_when_named(monkeypatch, url, variable, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    assert Endpoint(Questions(base_url=url, model="m", api_key_env=variable), MMT_VQA, str)._client.api_key == key
 
 
 def test_a_refused_key_stops_the_stage_keeps_the_replies_and_is_written_nowhere(copy, endpoint, tmp_path, monkeypatch):

@@ -36,6 +36,8 @@ def test_overrides_are_read_by_the_type_of_their_setting():
     [
         ("training.sead=1", "Did you mean training.seed"),
         ("training.seed", "write KEY=VALUE"),
+        ("corpus.path=", "write KEY=VALUE"),
+        ("features.revision=main", "features.revision"),
         ("training.seed=many", "training.seed: Input should be a valid integer"),
         ("training.learning_rate=nan", "finite"),
         ("model.heads=5", "multiple of heads"),
@@ -55,7 +57,13 @@ def test_credentials_in_an_address_are_refused_and_not_repeated():
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("extends: bad.yaml", "extends itself"), ("a: [", "not valid"), ("- 1", "not a recipe")]
+    ("text", "message"),
+    [
+        ("extends: bad.yaml", "extends itself"),
+        ("a: [", "not valid"),
+        ("model:\nmodel:", "line 2 repeats `model`"),
+        ("- 1", "not a recipe"),
+    ],
 )
 def test_a_broken_file_is_named(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)

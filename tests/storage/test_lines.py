@@ -33,3 +33,10 @@ def test_an_unreadable_file_is_refused_with_the_cause(tmp_path, name, saved, mes
     (tmp_path / name).write_bytes(saved)
     with pytest.raises(UserError, match=message):
         read_lines(tmp_path / name)
+
+
+def test_a_blank_line_at_the_end_does_not_hide_a_lost_line(tmp_path):
+    (tmp_path / "one").write_text("a\nb\nc\n")
+    (tmp_path / "two").write_text("A\nC\n\n")
+    with pytest.raises(UserError, match=r"one has 3; .*two has 2"):
+        read_aligned([tmp_path / "one", tmp_path / "two"])

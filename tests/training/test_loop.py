@@ -63,13 +63,18 @@ def test_stopping_at_every_step_changes_no_bit(tmp_path, optimiser):
 
 
 def test_the_model_is_the_mean_of_the_last_epochs(tmp_path):
-    steady = {"schedule": "inverse_sqrt", "max_epochs": 100}
-    weights, curves = train_small(tmp_path / "averaged", max_steps=30, **steady)
-    assert len(curves.epochs) > 3
+    steady = {"schedule": "inverse_sqrt", "max_epochs": 100, "patience": None}
+    weights, curves = train_small(tmp_path / "averaged", max_steps=100, **steady)
+    assert len(curves.epochs) > 6
     window = [
         train_small(tmp_path / str(e.step), max_steps=e.step, average_last=1, **steady)[0] for e in curves.epochs[-3:]
     ]
     torch.testing.assert_close(weights, {name: sum(epoch[name] for epoch in window) / 3 for name in weights})
+
+
+def test_a_short_run_is_not_averaged_with_its_first_epochs(tmp_path):
+    _, curves = train_small(tmp_path, max_epochs=2, average_last=10)
+    assert curves.validation == curves.epochs[-1].validation
 
 
 def test_two_processes_train_as_one_does_on_the_same_batches_across_a_resume(tmp_path):
@@ -95,7 +100,7 @@ def test_two_processes_train_as_one_does_on_the_same_batches_across_a_resume(tmp
 
 def test_epochs_of_one_step_are_not_all_validated(tmp_path):
     _, curves = train_small(tmp_path, batch_tokens=10**5, max_epochs=14)
-    assert [epoch.step for epoch in curves.epochs if epoch.validation] == [6, 12, 14]
+    assert [epoch.step for epoch in curves.epochs if epoch.validation] == [6, 12]
 
 
 def test_training_stops_when_patience_runs_out(tmp_path):

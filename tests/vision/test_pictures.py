@@ -54,3 +54,8 @@ def test_two_pictures_of_one_name_are_not_guessed_between(tmp_path):
     assert folder.find("c/1.jpg") is None
     with pytest.raises(UserError, match="could be"):
         folder.find("1.jpg")
+
+
+def test_a_link_that_leads_nowhere_is_a_missing_picture(tmp_path):
+    (tmp_path / "1.jpg").symlink_to(tmp_path / "gone")
+    assert PictureFolder(tmp_path).find("1.jpg") is None
