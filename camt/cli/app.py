@@ -1,5 +1,6 @@
 """The camt command."""
 
+import gc
 import sys
 
 from typer import Typer
@@ -20,6 +21,8 @@ for command in (run, plan, translate, ls, show, path):
 
 
 def main() -> None:
+    # A corpus is millions of small objects and few cycles, so the collector's default pace is mostly wasted.
+    gc.set_threshold(200_000, 20, 20)
     try:
         app()
     except UserError as error:

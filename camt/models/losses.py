@@ -71,7 +71,8 @@ def _tokens(labels: Tensor, *tensors: Tensor) -> tuple[Tensor, list[Tensor]]:
     return torch.ones(len(kept)), [tensor.index_select(0, kept) for tensor in flat]
 
 
-def _chunks(tokens: int, table: Tensor, passes: int) -> list[slice]:
+def vocabulary_chunks(tokens: int, table: Tensor, passes: int = 1) -> list[slice]:
+    """Runs of tokens whose logits fit a CPU's cache."""
     size = max(1, CPU_CHUNK // (passes * len(table)) if _on_cpu(table) else tokens)
     return [slice(start, start + size) for start in range(0, tokens, size)]
 
@@ -79,7 +80,7 @@ def _chunks(tokens: int, table: Tensor, passes: int) -> list[slice]:
 def _log_normalisers(states: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Σ logsumexp(z), and its gradients by states and table. By z the gradient is softmax(z)."""
     total, by_states, by_table = real.new_zeros(()), torch.empty_like(states), torch.zeros_like(table)
-    for chunk in _chunks(len(states), table, 1):
+    for chunk in vocabulary_chunks(len(states), table):
         logits = (states[chunk] @ table.T).float()
         peak = logits.amax(dim=1, keepdim=True)
         powers = logits.sub_(peak).exp_()
@@ -95,7 +96,7 @@ def _log_normalisers(states: Tensor, table: Tensor, real: Tensor) -> tuple[Tenso
 def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Σ JS, and its gradients. By the logits of p the gradient is ½ p (log(p / m) − KL(p ‖ m)), and likewise for q."""
     total, by_states, by_table = real.new_zeros(()), torch.empty_like(both), torch.zeros_like(table)
-    for chunk in _chunks(both.shape[1], table, 2):
+    for chunk in vocabulary_chunks(both.shape[1], table, 2):
         states, half = both[:, chunk].contiguous(), real[chunk, None] / 2  # [2, tokens, d]
         logs = (states @ table.T).float().log_softmax(dim=-1)
         probabilities = logs.exp()

@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from camt.models.batch import Slots, Text
 from camt.models.features import FeatureTable
 from camt.models.layers import Memory, attention_mask
+from camt.models.losses import vocabulary_chunks
 from camt.models.network import Network
 from camt.progress import Progress, silent
 from camt.schemas.recipe import Decoding
 from camt.schemas.rows import END, PAD
 
 # Source tokens × beam in one batch.
-CPU_BATCH, GPU_BATCH = 10_000, 200_000
+CPU_BATCH, GPU_BATCH = 40_000, 200_000
+GROUP = 32
 
 
 class Source(NamedTuple):
@@ -70,25 +73,22 @@ def beam_search(network: Network, ids: Tensor, features: Tensor | None, decoding
     tokens = torch.full((len(ids), 1, 1), END, device=device)  # [sentences, hypotheses, length]
     while len(sentences):
         length, hypotheses = tokens.shape[2], tokens.shape[1]
-        logs = decoder.step(tokens[:, :, -1].flatten()).unflatten(0, scores.shape)
-        logs[:, :, PAD] = -torch.inf
-        if length == 1:
-            logs[:, :, END] = -torch.inf
-        at_limit = limits <= length
-        logs[at_limit, :, END + 1 :] = -torch.inf
+        end_logs, logs, following = decoder.step(tokens[:, :, -1].flatten(), beam)
+        end_scores = scores + end_logs.view_as(scores) if length > 1 else torch.full_like(scores, -torch.inf)
+        top, places = (scores[:, :, None] + logs.unflatten(0, scores.shape)).flatten(1).topk(beam)
 
-        # At most `beam` candidates end, so twice as many leave `beam` that go on.
-        top, places = logs.add_(scores[:, :, None]).flatten(1).topk(2 * beam)
-        parents, following = places // logs.shape[2], places % logs.shape[2]
-        ending = (following[:, :beam] == END) & top[:, :beam].isfinite()
-        score, rank = top[:, :beam].masked_fill(~ending, -torch.inf).max(dim=1)
+        # A hypothesis ends if that is among the sentence's `beam` best candidates, or if it must.
+        at_limit = limits <= length
+        least = torch.cat([top, end_scores], dim=1).topk(beam).values[:, -1:]
+        ending = (end_scores >= least) | at_limit[:, None]
+        score, rank = end_scores.masked_fill(~ending, -torch.inf).max(dim=1)
         rows = torch.arange(len(sentences), device=device)
-        best.offer(sentences, score / length**decoding.length_penalty, tokens[rows, parents[rows, rank], 1:])
+        best.offer(sentences, score / length**decoding.length_penalty, tokens[rows, rank, 1:])
         ended += ending.sum(dim=1)
 
         going = ((ended < beam) & ~at_limit).nonzero()[:, 0]
-        scores, ranks = top.masked_fill(following == END, -torch.inf)[going].topk(beam)
-        parents, following = parents[going].gather(1, ranks), following[going].gather(1, ranks)
+        following = following.view(len(sentences), -1).gather(1, places)[going]
+        scores, parents = top[going], places[going] // beam
         tokens = torch.cat([tokens[going[:, None], parents], following[:, :, None]], dim=2)
         decoder.keep(going, (going[:, None] * hypotheses + parents).flatten())
         sentences, limits, ended = sentences[going], limits[going], ended[going]
@@ -104,8 +104,9 @@ class _Best:
 
     def offer(self, sentences: Tensor, scores: Tensor, tokens: Tensor) -> None:
         better = scores > self.scores[sentences]
-        self.scores[sentences[better]] = scores[better]
-        self.tokens[sentences[better], : tokens.shape[1]] = tokens[better]
+        self.scores[sentences] = torch.maximum(scores, self.scores[sentences])
+        held = self.tokens[sentences, : tokens.shape[1]]
+        self.tokens[sentences, : tokens.shape[1]] = torch.where(better[:, None], tokens, held)
 
 
 class _Stepper:
@@ -119,15 +120,25 @@ class _Stepper:
             patches = network.projection(torch.cat([features[:1], features]))  # slot 0 is the padding's
             encoded = network.fusion(encoded, Slots(text, len(patches), ids.shape[1]), patches)
         self._network, self._mask = network, attention_mask(numbers, text.segments)
+        table = network.embedding.weight
+        self._output = pad(table, (0, 0, 0, -len(table) % GROUP)).T.contiguous()
         self._source = network.decoder.remember(encoded)
         self._past = [Memory(memory.keys[:, :, :0], memory.values[:, :, :0]) for memory in self._source]
 
-    def step(self, tokens: Tensor) -> Tensor:
-        """[hypotheses, vocabulary]: log-probabilities of the next token."""
+    def step(self, tokens: Tensor, beam: int) -> list[Tensor]:
+        """For each hypothesis, the log-probabilities of END and of the `beam` likeliest other tokens, and their ids."""
         position = tokens.new_full((1, 1), self._past[0].keys.shape[2])
         states = self._network.embed(tokens[:, None], position)
         states = self._network.decoder(states, None, self._source, self._mask, self._past)
-        return (states[:, 0] @ self._network.embedding.weight.T).log_softmax(dim=-1)
+        table, parts = self._network.embedding.weight, []
+        for chunk in vocabulary_chunks(len(states), table):
+            logits = states[chunk, 0] @ self._output
+            logits[:, len(table) :] = -torch.inf
+            logs = logits.log_softmax(dim=-1)
+            end_logs = logs[:, END].clone()
+            logs[:, : END + 1] = -torch.inf  # PAD too
+            parts.append((end_logs, *_largest(logs, beam)))
+        return [torch.cat(part) for part in zip(*parts, strict=True)]
 
     def keep(self, sentences: Tensor, hypotheses: Tensor) -> None:
         for memory in self._past:
@@ -136,3 +147,12 @@ class _Stepper:
             self._mask = self._mask[sentences]
             for memory in self._source:
                 memory.select(sentences)
+
+
+def _largest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` of each row, but faster: the largest values lie in the groups that have the largest maxima."""
+    groups = values.shape[1] // GROUP
+    best = values.view(-1, GROUP, groups).amax(dim=1).topk(min(count, groups)).indices
+    candidates = (best[:, :, None] + groups * torch.arange(GROUP, device=values.device)).flatten(1)
+    largest, places = values.gather(1, candidates).topk(count)
+    return largest, candidates.gather(1, places)

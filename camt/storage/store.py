@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -84,7 +85,7 @@ class Store:
                 **dict(contents),
                 key=key,
                 files=_seal(work.output),
-                packages={package: version(package) for package in PACKAGES},
+                packages=_package_versions(),
                 created=datetime.now(UTC),
                 seconds=round(time.perf_counter() - started, 3),
             )
@@ -123,6 +124,11 @@ class Store:
 
     def _path(self, stage: str, key: str) -> Path:
         return self.root / "artifacts" / stage / key[:20]
+
+
+@cache
+def _package_versions() -> dict[str, str]:
+    return {package: version(package) for package in PACKAGES}
 
 
 def _seal(folder: Path) -> dict[str, str]:

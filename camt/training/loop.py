@@ -30,8 +30,8 @@ from camt.training.team import Team, assemble
 
 # Reading the losses makes the host wait for a GPU, so there it is done only this often, and after each epoch.
 GPU_STEPS_UNCHECKED = 500
-# A validation batch costs a third of a step, so this many steps for each keep validation near 5% of the time.
-STEPS_A_VALIDATION_BATCH = 6
+# A validation batch costs a third of a step, so this many steps for each keep validation under 5% of the time.
+STEPS_A_VALIDATION_BATCH = 10
 
 
 class Data(NamedTuple):

@@ -65,5 +65,11 @@ def test_a_translation_does_not_depend_on_its_batch(network, monkeypatch):
     assert together == translate_ids(network, SOURCES[::-1], FEATURES, Decoding())[::-1]
 
 
+@pytest.mark.parametrize("count", [1, 5, 40])
+def test_the_largest_by_groups_are_the_largest(count):
+    values = torch.randn(50, 10 * search.GROUP, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(search._largest(values, count), tuple(values.topk(count)))
+
+
 def test_an_empty_source_gives_an_empty_translation(network):
     assert translate_ids(network, [Source((END,), None)], None, Decoding()) == [[]]

@@ -99,12 +99,12 @@ def test_two_processes_train_as_one_does_on_the_same_batches_across_a_resume(tmp
 
 
 def test_epochs_of_one_step_are_not_all_validated(tmp_path):
-    _, curves = train_small(tmp_path, batch_tokens=10**5, max_epochs=14)
-    assert [epoch.step for epoch in curves.epochs if epoch.validation] == [6, 12]
+    _, curves = train_small(tmp_path, batch_tokens=10**5, max_epochs=24)
+    assert [epoch.step for epoch in curves.epochs if epoch.validation] == [10, 20]
 
 
 def test_training_stops_when_patience_runs_out(tmp_path):
-    _, curves = train_small(tmp_path, max_epochs=200, patience=2, learning_rate=0.02)
+    _, curves = train_small(tmp_path, max_epochs=200, patience=2, learning_rate=0.02, batch_tokens=128)
     losses = [epoch.validation for epoch in curves.epochs]
     assert len(losses) < 200
     assert losses.index(min(losses)) == len(losses) - 3
