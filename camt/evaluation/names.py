@@ -1,3 +1,3 @@
-"""What people read for each metric and condition."""
+"""What people read for each metric."""
 
 METRIC_NAMES = {"bleu": "BLEU", "meteor": "METEOR", "chrf": "chrF", "bleu_detok": "BLEU detok", "senses": "Senses %"}

@@ -19,6 +19,7 @@ from camt.schemas.rows import END, PAD
 
 # Source tokens × beam in one batch.
 CPU_BATCH, GPU_BATCH = 40_000, 200_000
+BATCH_SENTENCES = 2048  # at most, since each may bring a megabyte of features
 GROUP = 32
 
 
@@ -53,7 +54,8 @@ def _batches(sources: Sequence[Source], budget: int) -> list[list[Source]]:
     batches: list[list[Source]] = []
     for source in sorted(sources, key=lambda source: (source.picture is None, -len(source.ids))):
         last = batches[-1] if batches else []
-        if last and bool(last[0].picture) == bool(source.picture) and (len(last) + 1) * len(last[0].ids) <= budget:
+        alike = last and bool(last[0].picture) == bool(source.picture)
+        if alike and len(last) < min(BATCH_SENTENCES, budget // len(last[0].ids)):
             last.append(source)
         else:
             batches.append([source])

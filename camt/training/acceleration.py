@@ -18,6 +18,7 @@ WARM_UP_CALLS = 3
 def compile_layers(network: Network, **options: Any) -> None:
     """Layers of one kind share their compiled code, so this takes seconds where the whole network takes minutes."""
     torch._dynamo.config.suppress_errors = True  # with no compiler, or a GPU that Triton lacks, they run as they are
+    torch._dynamo.config.recompile_limit = 64  # each run in a process brings its own shapes
     for module in network.modules():
         if isinstance(module, EncoderLayer | DecoderLayer | SelectiveAttention | Projection):
             module.compile(dynamic=False, **options)
@@ -29,7 +30,7 @@ class Replayed:
     def __init__(self, function: Callable[..., Tensor]) -> None:
         self._function = function
         self._inputs: Any = None  # the recording reads these tensors, so every call's are copied into them
-        self._replay: Callable[[], Tensor] | None = None
+        self._recording: _Recording | None = None
         self._calls = 0
 
     def __call__(self, *inputs: object) -> Tensor:
@@ -38,8 +39,12 @@ class Replayed:
         self._calls += 1
         if self._calls <= WARM_UP_CALLS:
             return _on_a_side_stream(self._run)
-        self._replay = self._replay or _record(self._run)
-        return self._replay().clone()
+        self._recording = self._recording or _Recording(self._run)
+        return self._recording.replay().clone()
+
+    def close(self) -> None:
+        if self._recording:
+            self._recording.graph.reset()
 
     def _run(self) -> Tensor:
         return self._function(*self._inputs)
@@ -58,18 +63,17 @@ def _on_a_side_stream(run: Callable[[], Tensor]) -> Tensor:
     return output.clone()
 
 
-def _record(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    """Recording runs nothing."""
-    graph = torch.cuda.CUDAGraph()
-    # Only this thread is held to the rules of recording: another one is fetching features.
-    with torch.cuda.graph(graph, stream=_side_stream(), capture_error_mode="thread_local"):
-        output = run()
+class _Recording:
+    def __init__(self, run: Callable[[], Tensor]) -> None:
+        """Recording runs nothing."""
+        self.graph = torch.cuda.CUDAGraph()
+        # Only this thread is held to the rules of recording: others are fetching features.
+        with torch.cuda.graph(self.graph, stream=_side_stream(), capture_error_mode="thread_local"):
+            self._output = run()
 
-    def replay() -> Tensor:
-        graph.replay()
-        return output
-
-    return replay
+    def replay(self) -> Tensor:
+        self.graph.replay()
+        return self._output
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -52,7 +53,8 @@ def train(
 def _train_share(
     blueprint: Blueprint, settings: Training, data: Data, folder: Path, team: Team, progress: Progress = silent
 ) -> tuple[dict[str, Tensor], Curves]:
-    return _Run(blueprint, settings, data, folder, team).finish(progress)
+    with closing(_Run(blueprint, settings, data, folder, team)) as run:
+        return run.finish(progress)
 
 
 class _Run:
@@ -74,6 +76,8 @@ class _Run:
         self._network = network = Network(blueprint)
         if data.features:
             rows = sorted({row_of[example.picture_hash] for example in data.training if example.picture_hash})
+            if not rows:
+                raise UserError("The audit left no training row that has a picture. Check corpus.images.")
             network.projection.mean, network.projection.deviation = data.features.statistics(rows)
             data.features.keep_on(self._device)
         self._steps = Steps(network.to(self._device), self._objective, settings, team)
@@ -88,6 +92,9 @@ class _Run:
             self._close_epoch(sums)
         self._checkpoint.load_average(len(self._place.epochs))
         return self._network.state_dict(), Curves(epochs=self._place.epochs, validation=self._validate())
+
+    def close(self) -> None:
+        self._steps.close()
 
     def _unfinished(self) -> bool:
         place = self._place

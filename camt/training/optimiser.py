@@ -1,5 +1,6 @@
 """Adam, Muon on the matrices, and the schedule. The rate is a tensor, so a step never waits for the host."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -38,6 +39,7 @@ class Optimiser:
         self._matrices = list(by_shape.values())
         self._momenta = [torch.zeros(len(group), *shape, device=table.device) for shape, group in by_shape.items()]
         groups = [{"params": decayed, "weight_decay": self._decay}, {"params": vectors, "weight_decay": 0.0}]
+        warnings.filterwarnings("ignore", ".*capturable=True")  # the steps before recording are run as they are
         self._adam = torch.optim.AdamW(groups, self.rate, (0.9, 0.98), 1e-8, fused=True, capturable=table.is_cuda)
 
     @torch.no_grad()

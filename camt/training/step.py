@@ -54,6 +54,12 @@ class Steps:
         self._team.add_up([sums])
         return float(sums[0] / sums[1])
 
+    def close(self) -> None:
+        """Left to the collector, a graph makes NCCL wait for ever, or frees a workspace under a later run's graph."""
+        for step in (self._train, self._validate):
+            if isinstance(step, Replayed):
+                step.close()
+
     def _train_step(self, batch: Batch, features: Tensor | None) -> Tensor:
         self._network.zero_grad()
         if features is not None and self._settings.patch_share < 1:
@@ -86,4 +92,4 @@ def _some_patches(features: Tensor, share: float) -> Tensor:
     order = torch.rand(features.shape[:2], device=features.device)
     order[:, 0].fill_(-1)  # the global vector always stays
     kept = order.argsort(dim=1)[:, : 1 + round(share * (features.shape[1] - 1))]
-    return features.take_along_dim(kept[:, :, None], dim=1)
+    return features.gather(1, kept[:, :, None].expand(-1, -1, features.shape[2]))

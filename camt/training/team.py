@@ -2,14 +2,18 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, distributed
@@ -47,16 +51,24 @@ def assemble(size: int, folder: Path, follow: Callable[[Team], object]) -> Itera
         return
     if torch.cuda.is_available() and size > torch.cuda.device_count():
         raise UserError(f"training.processes is {size}, but only {torch.cuda.device_count()} GPUs are visible.")
-    meeting, threads = folder / "meeting", torch.get_num_threads()
+    meeting, threads, spawn = folder / "meeting", torch.get_num_threads(), multiprocessing.get_context("spawn")
     meeting.unlink(missing_ok=True)
-    spawn = multiprocessing.get_context("spawn")
-    followers = [spawn.Process(target=_follow, args=(follow, Team(rank, size), meeting)) for rank in range(1, size)]
-    for follower in followers:
-        follower.start()
+    # Too large an argument would block `start` for ever if the new process died before reading it. It goes through
+    # memory, since nothing that a store holds is ever unpickled.
+    brief = pickle.dumps(follow)
+    shared = spawn.RawArray("B", len(brief))
+    memoryview(shared).cast("B")[:] = brief
+    followers, over = [], threading.Event()
     try:
+        for rank in range(1, size):
+            follower = spawn.Process(target=_follow, args=(shared, Team(rank, size), meeting))
+            follower.start()
+            followers.append(follower)
+            threading.Thread(target=_watch, args=(follower, over), daemon=True).start()
         _join(Team(0, size), meeting)
         yield Team(0, size)
     finally:
+        over.set()
         for follower in followers:
             follower.kill()
             follower.join()
@@ -67,7 +79,15 @@ def assemble(size: int, folder: Path, follow: Callable[[Team], object]) -> Itera
         torch.set_num_threads(threads)
 
 
-def _follow(follow: Callable[[Team], object], team: Team, meeting: Path) -> None:
+def _watch(follower: BaseProcess, over: threading.Event) -> None:
+    """The leader would wait for a dead follower inside a call that nothing can interrupt."""
+    wait([follower.sentinel])
+    if not over.wait(5) and follower.exitcode:
+        print("camt: a training process died. Run the same command again to resume.", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def _follow(brief: Any, team: Team, meeting: Path) -> None:
     def end_with_the_leader() -> None:
         if leader := multiprocessing.parent_process():
             leader.join()
@@ -77,7 +97,7 @@ def _follow(follow: Callable[[Team], object], team: Team, meeting: Path) -> None
     threading.Thread(target=end_with_the_leader, daemon=True).start()
     _join(team, meeting)
     with suppress(UserError):  # the leader sees the same numbers, and reports
-        follow(team)
+        pickle.loads(brief)(team)
 
 
 def _join(team: Team, meeting: Path) -> None:

@@ -1,5 +1,7 @@
 """The logic of the GPU path, as far as a CPU can show it."""
 
+from types import SimpleNamespace
+
 import torch
 
 from camt.models import losses
@@ -66,7 +68,7 @@ def test_replaying_on_fixed_tensors_trains_as_plain_steps_do(monkeypatch):
 
     def record(run):
         output = torch.zeros(5)
-        return lambda: output.copy_(run())
+        return SimpleNamespace(replay=lambda: output.copy_(run()))
 
     def losses_of(wrap):
         steps, table = Steps(network_of(), Objective(), Training(), Team()), random_features()
@@ -74,7 +76,7 @@ def test_replaying_on_fixed_tensors_trains_as_plain_steps_do(monkeypatch):
         batches = batches_of(random_examples(120), 128)
         return [steps.train(n, 0.001 * n, b, table.take(b.picture_keys.clamp(min=0))) for n, b in enumerate(batches)]
 
-    monkeypatch.setattr(acceleration, "_record", record)
+    monkeypatch.setattr(acceleration, "_Recording", record)
     monkeypatch.setattr(acceleration, "_on_a_side_stream", lambda run: run())
     replayed = losses_of(acceleration.Replayed)
     assert len(replayed) > acceleration.WARM_UP_CALLS + 2
