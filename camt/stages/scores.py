@@ -33,9 +33,9 @@ def make(job: Job, work: Work) -> Contents:
         references = Lines(tokenise(job, recipe.corpus.target, plain), plain)
         write_lines(work.output / f"{split}.reference.tok", references.tokenised)
         write_lines(work.output / f"{split}.reference.txt", references.plain)
-        conditions = {}
+        conditions, detokenised = {}, hypotheses_of(job, split, "txt")
         for condition, tokenised in hypotheses_of(job, split, "tok").items():
-            hypotheses = Lines(tokenised, hypotheses_of(job, split, "txt")[condition])
+            hypotheses = Lines(tokenised, detokenised[condition])
             conditions[condition] = score_all(
                 hypotheses, references, recipe.evaluation, recipe.corpus.target, recipe.subwords.lowercase
             )

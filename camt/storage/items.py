@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -39,17 +39,17 @@ class ItemCache:
         return database
 
 
-def file_hashes(store: Store, paths: Sequence[str | Path], progress: Progress = silent) -> list[str]:
-    """SHA-256 of each file, read again only if its size or times have changed."""
+def file_hashes(store: Store, paths: Mapping[str, str | Path], progress: Progress = silent) -> dict[str, str]:
+    """SHA-256 of each file, by its name in `paths`. A file is read again only if its size or times have changed."""
     cache = ItemCache(store, "file-hashes")
-    stamps = []
-    for path in paths:
+    stamps = {}
+    for name, path in paths.items():
         status = os.stat(path)  # noqa: PTH116 (a Path for each of 30,000 pictures costs more than the call)
-        stamps.append(f"{os.fspath(path)!a}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}")
-    known = cache.get(stamps)
-    unknown = [(stamp, path) for stamp, path in zip(stamps, paths, strict=True) if stamp not in known]
+        stamps[name] = f"{os.fspath(path)!a}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}"
+    known = cache.get(stamps.values())
+    unknown = [(stamp, paths[name]) for name, stamp in stamps.items() if stamp not in known]
     for batch in in_batches(unknown, 1000, "hashing files", progress):
         hashed = {stamp: file_digest(Path(path)).encode() for stamp, path in batch}
         cache.put(hashed)
         known |= hashed
-    return [known[stamp].decode() for stamp in stamps]
+    return {name: known[stamp].decode() for name, stamp in stamps.items()}

@@ -34,9 +34,8 @@ class Weights(NamedTuple):
         """What stands for these weights in a key: never a path. A store remembers a folder's hashes."""
         if self.revision:
             return f"{self.name}@{self.revision}"
-        paths = sorted(path for path in Path(self.name).iterdir() if path.is_file())
-        hashes = file_hashes(store, paths) if store else map(file_digest, paths)
-        return digest(dict(zip((path.name for path in paths), hashes, strict=True)))
+        paths = {path.name: path for path in Path(self.name).iterdir() if path.is_file()}
+        return digest(file_hashes(store, paths) if store else {name: file_digest(path) for name, path in paths.items()})
 
 
 def weights_named(name: str, revision: str | None = None) -> Weights:

@@ -1,1 +1,1 @@
-"""One thin Prefect task for each stage."""
+"""Stages as Prefect tasks."""

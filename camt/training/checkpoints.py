@@ -14,6 +14,7 @@ from camt.models.objective import LOSSES
 from camt.schemas.recipe import Training
 from camt.schemas.results import Epoch
 from camt.storage.tensors import read_tensors, write_tensors
+from camt.training.flat import fill_from, flatten
 from camt.training.optimiser import Optimiser
 
 MOST_TIME_SAVING = 0.04
@@ -73,11 +74,9 @@ class Checkpoint:
         return Place.model_validate_json(tensors["place"].numpy().tobytes())
 
     def add_to_window(self) -> None:
-        self._window.append(torch.cat([value.flatten() for value in self._network.state_dict().values()]))
+        self._window.append(flatten(list(self._network.state_dict().values())))
 
     def load_average(self, epochs: int) -> None:
         """Into the network. Early epochs would spoil a short run's mean, so it covers at most the last third."""
         mean = torch.stack(list(self._window)[-math.ceil(epochs / 3) :]).mean(dim=0)
-        values = list(self._network.state_dict().values())
-        for value, part in zip(values, mean.split([value.numel() for value in values]), strict=True):
-            value.copy_(part.view_as(value))
+        fill_from(mean, list(self._network.state_dict().values()))

@@ -23,7 +23,7 @@ class Shape(NamedTuple):
     text_rows: int
     pictured: int  # sentences with a picture in a step, on average
     longest: int
-    steps: int  # in an epoch, at least: another order may pack a little less tightly
+    steps: int  # in a usual epoch: another order may pack a little more or less tightly
 
 
 class Packer:

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor, distributed
 
 from camt.errors import UserError
+from camt.training.flat import fill_from, flatten
 
 
 class Team(NamedTuple):
@@ -37,10 +38,9 @@ class Team(NamedTuple):
     def add_up(self, tensors: list[Tensor]) -> None:
         """Replaces each tensor by its sum over the processes, in one exchange."""
         if self.size > 1:
-            flat = torch.cat([tensor.flatten() for tensor in tensors])
+            flat = flatten(tensors)
             distributed.all_reduce(flat)
-            parts = flat.split([tensor.numel() for tensor in tensors])
-            torch._foreach_copy_(tensors, [part.view_as(tensor) for part, tensor in zip(parts, tensors, strict=True)])
+            fill_from(flat, tensors)
 
 
 @contextmanager

@@ -58,11 +58,11 @@ def test_a_store_of_a_newer_format_is_refused(tmp_path):
 def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
     store, path = Store(tmp_path / "store"), tmp_path / "file"
     path.write_text("abc")
-    assert items.file_hashes(store, [path])[0].startswith("ba7816bf")
+    assert items.file_hashes(store, {"file": path})["file"].startswith("ba7816bf")
     monkeypatch.setattr(items, "file_digest", lambda _: "read again")
-    assert items.file_hashes(store, [path])[0].startswith("ba7816bf")
+    assert items.file_hashes(store, {"file": path})["file"].startswith("ba7816bf")
     path.write_text("abcd")
-    assert items.file_hashes(store, [path]) == ["read again"]
+    assert items.file_hashes(store, {"file": path}) == {"file": "read again"}
 
 
 def test_versions_count_changes_and_a_partial_run_hides_no_model(tmp_path):
