@@ -11,15 +11,15 @@ import torch
 from benchmarks.dataset import features, questions, subwords
 from benchmarks.decoding import decoding
 from benchmarks.measuring import Bench
-from benchmarks.training import agreement, five_losses, overhead, training
+from benchmarks.training import agreement, five_losses, overhead, streaming, training
 from benchmarks.whole_runs import first_step, nothing_to_do, tenfold
 from camt.cli.printing import print_table
 
 USUAL = (training, five_losses, first_step, decoding, features, subwords, questions, nothing_to_do, overhead, agreement)
-CASES = {case.__name__: case for case in (*USUAL, tenfold)}
+CASES = {case.__name__: case for case in (*USUAL, tenfold, streaming)}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Time each stage beside its baseline.")
-parser.add_argument("names", nargs="*", help=f"of {', '.join(CASES)}; by default all but tenfold")
+parser.add_argument("names", nargs="*", help=f"of {', '.join(CASES)}; by default all but the last two")
 parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="laid out as for the tests")
 parser.add_argument("--store", type=Path, default=Path("camt-store/benchmarks"), help="keeps the untimed inputs")
 parser.add_argument("--json", action="store_true")

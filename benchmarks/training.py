@@ -1,5 +1,6 @@
 """Training: the text-only model against Marian, and all of CAMT on features of Multi30K's full size."""
 
+import os
 import random
 import threading
 import time
@@ -37,6 +38,13 @@ def five_losses(bench: Bench) -> Iterator[dict[str, object]]:
     epoch, anonymous = measured.value
     yield result("CAMT 8 x 256, s an epoch", measured._replace(value=epoch), bound=1.5 if bench.gpu else None)
     yield result("training on 9.4 GB of features, anonymous MB", Measured(anonymous), bound=4000)
+
+
+def streaming(bench: Bench) -> Iterator[dict[str, object]]:
+    """CAMT 4 x 128 on features a quarter larger than the machine's memory."""
+    pictures = int(1.25 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (197 * 768 * 2))
+    waiting = apart(_waiting, bench, (250, 750) if bench.gpu else (1, 9), pictures)
+    yield result(f"waiting for {pictures * 197 * 768 * 2 / 1e9:.0f} GB of features, % of training", waiting, bound=5)
 
 
 def overhead(bench: Bench) -> Iterator[dict[str, object]]:
@@ -138,17 +146,23 @@ def _marian(bench: Bench, recipe: Recipe, steps: tuple[int, int]) -> float:
     return tokens / (_now() - started)
 
 
-def _five_losses(bench: Bench, steps: tuple[int, int]) -> tuple[float, int]:
-    recipe, pictures = load_recipe("multi30k-camt"), 31_014
+def _five_losses(
+    bench: Bench, steps: tuple[int, int], pictures: int = 31_014, overrides: dict[str, int] | None = None
+) -> tuple[float, int]:
+    recipe, rng = load_recipe("multi30k-camt", overrides), random.Random(0)
     blueprint, data = _multi30k(bench, recipe, 768)
     rows = [
-        Example(e.source, e.target, str(n), [*e.source[:-1][:8], END], [*e.source[:-1][:2], END])
-        for n, e in enumerate([*data.training, *data.validation])
+        Example(e.source, e.target, str(rng.randrange(pictures)), [*e.source[:-1][:8], END], [*e.source[:-1][:2], END])
+        for e in [*data.training, *data.validation]
     ]
-    features = np.lib.format.open_memmap(bench.scratch / "features.npy", "w+", np.float16, (pictures, 197, 768))
     block = np.random.default_rng(0).standard_normal((64, 197, 768), np.float32).astype(np.float16)
-    for start in range(0, pictures, 64):
-        features[start : start + 64] = block[: pictures - start]
+    with (bench.scratch / "features.npy").open("wb") as file:
+        header = {"descr": "<f2", "fortran_order": False, "shape": (pictures, 197, 768)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for start in range(0, pictures, 64):
+            file.write(block[: pictures - start])
+        os.fsync(file.fileno())
+    features = np.load(bench.scratch / "features.npy", mmap_mode="r+")
     table, peak = FeatureTable([str(n) for n in range(pictures)], features), [0]
 
     def watch() -> None:
@@ -160,6 +174,21 @@ def _five_losses(bench: Bench, steps: tuple[int, int]) -> tuple[float, int]:
     data = Data(rows[: len(data.training)], rows[len(data.training) :], table)
     rate = _tokens_a_second(blueprint, recipe, data, bench.scratch, steps)
     return sum(len(example.target) for example in data.training) / rate, peak[0]
+
+
+def _waiting(bench: Bench, steps: tuple[int, int], pictures: int) -> float:
+    spans, stream = [], FeatureTable.stream
+
+    def timed(self: FeatureTable, rows: torch.Tensor) -> Iterator[torch.Tensor]:
+        asked = _now()
+        for features in stream(self, rows):
+            spans.append((asked, _now()))
+            yield features
+            asked = _now()
+
+    FeatureTable.stream = timed
+    _five_losses(bench, steps, pictures, {"model.layers": 4, "model.width": 128})
+    return 100 * sum(given - asked for asked, given in spans[steps[0] :]) / (spans[-1][1] - spans[steps[0]][0])
 
 
 def _overhead(bench: Bench) -> float:

@@ -8,6 +8,7 @@ import torch
 from camt.errors import UserError
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def best_device() -> torch.device:
@@ -21,9 +22,14 @@ def best_device() -> torch.device:
                 "or set CUDA_VISIBLE_DEVICES= to use the CPU."
             ) from None
         return torch.device("cuda")
-    if platform.libc_ver()[0] == "glibc":
+    if GLIBC:
         # Left alone, malloc returns each large tensor to the system, and every step faults the pages in again.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
+        GLIBC.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
     return torch.device("cpu")
+
+
+def return_large_tensors() -> None:
+    """Memory before speed. malloc seldom reuses an aligned tensor's gap, so gaps can outgrow the tensors."""
+    if GLIBC:
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 8 * 2**20)

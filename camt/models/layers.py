@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu, scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 
+from camt.device import return_large_tensors
 from camt.models.dropout import Dropout
 from camt.schemas.recipe import Model
+
+CPU_ACTIVATIONS = 2**30  # bytes that a stack of layers may keep for the backward pass
 
 
 def attention_mask(queries: Tensor, keys: Tensor, causal: bool = False) -> Tensor:
@@ -106,6 +111,15 @@ class DecoderLayer(nn.Module):
         return self.residuals[2](states, self.feed_forward)
 
 
+def _within_memory(layers: nn.ModuleList, states: Tensor) -> list[Callable[..., Tensor]]:
+    """On a CPU, layers that would keep too much are run again in the backward pass, with the same dropout."""
+    kept = 16 * states.nbytes * len(layers)  # a layer keeps about 16 tensors of its input's size
+    if states.is_cpu and states.requires_grad and kept > CPU_ACTIVATIONS:
+        return_large_tensors()
+        return [partial(checkpoint, layer, use_reentrant=False) for layer in layers]
+    return list(layers)
+
+
 class Encoder(nn.Module):
     def __init__(self, settings: Model) -> None:
         super().__init__()
@@ -113,7 +127,7 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        for layer in self.layers:
+        for layer in _within_memory(self.layers, states):
             states = layer(states, mask)
         return self.norm(states)
 
@@ -135,6 +149,6 @@ class Decoder(nn.Module):
         source_mask: Tensor,
         past: list[Memory] | None = None,
     ) -> Tensor:
-        for depth, layer in enumerate(self.layers):
+        for depth, layer in enumerate(_within_memory(self.layers, states)):
             states = layer(states, mask, source[depth], source_mask, past[depth] if past else None)
         return self.norm(states)

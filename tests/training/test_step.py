@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import torch
 
-from camt.models import losses
+from camt.models import layers, losses
 from camt.models.objective import compute_losses, total_loss
 from camt.schemas.recipe import Objective, Training
 from camt.training import acceleration
@@ -25,6 +25,12 @@ def test_keeping_the_padding_in_one_chunk_changes_no_loss_or_gradient(monkeypatc
     expected = losses_and_gradient()
     monkeypatch.setattr(losses, "_on_cpu", lambda tensor: False)
     torch.testing.assert_close(losses_and_gradient(), expected)
+
+
+def test_running_layers_again_to_save_memory_changes_no_loss_or_gradient(monkeypatch):
+    expected = losses_and_gradient(network=network_of(dropout=0.3))
+    monkeypatch.setattr(layers, "CPU_ACTIVATIONS", 0)
+    torch.testing.assert_close(losses_and_gradient(network=network_of(dropout=0.3)), expected, rtol=0, atol=0)
 
 
 def test_bf16_autocast_stays_close_to_full_precision(monkeypatch):
