@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -58,3 +59,34 @@ def copy(built, tmp_path, endpoint):
     shutil.copytree(built[0], tmp_path, dirs_exist_ok=True)
     overrides = small_overrides(tmp_path / "corpus", endpoint.url)
     return lambda changes=None, **options: run(overrides | (changes or {}), tmp_path / "store", **options)
+
+
+@pytest.fixture
+def ask(copy):
+    """Runs the questions stage with these of its settings, for a model with no stored reply and with no filter."""
+
+    def until_questions(**settings):
+        settings = {"model": "another", "min_sbert": None, "min_clip": None, "checks": False} | settings
+        return copy({f"questions.{name}": value for name, value in settings.items()}, until="questions")
+
+    return until_questions
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """It may load files and loopback pages only. Its scripts' errors gather in `errors`."""
+    with browser.new_page(viewport={"width": 1280, "height": 900}) as opened:
+        opened.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), lambda route: route.abort())
+        opened.errors = []
+        opened.on("pageerror", lambda error: opened.errors.append(error))
+        yield opened

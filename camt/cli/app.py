@@ -5,6 +5,8 @@ import sys
 
 from typer import Typer
 
+from camt.cli.export import export
+from camt.cli.questions import calibrate, review
 from camt.cli.runs import plan, run
 from camt.cli.translate import translate
 from camt.cli.versions import ls, path, show
@@ -16,7 +18,7 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, plan, translate, ls, show, path):
+for command in (run, plan, translate, ls, show, path, review, calibrate, export):
     app.command()(command)
 
 

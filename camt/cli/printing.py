@@ -48,8 +48,10 @@ def print_summary(summary: Summary) -> None:
     print_table(["stage", "status", "seconds", ""], rows, right=["seconds"])
     if summary.scores:
         print_scores(summary.scores)
-    if report := summary.stages["report"].path:
-        print(f"\nReport: {report / 'report.html'}")
+    print()
+    for stage, title, name in (("questions", "Questions", "dataset.html"), ("report", "Report", "report.html")):
+        if folder := summary.stages[stage].path:
+            print(f"{title}: {folder / name}")
 
 
 def print_summary_json(summary: Summary) -> None:

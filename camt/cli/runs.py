@@ -9,6 +9,7 @@ from camt.cli.progress import showing_progress
 from camt.flows.launch import launch
 from camt.schemas.loading import load_recipe, parse_overrides
 from camt.stages import planning
+from camt.stages.estimate import describe_cost, estimate
 from camt.stages.pipeline import stages_until
 from camt.storage.store import Store
 
@@ -33,14 +34,16 @@ def plan(
     store: StoreFolder = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what a run would reuse, and what it would build and why."""
+    """Say what a run would reuse, what it would build and why, and what the language model would cost."""
     loaded = load_recipe(recipe, parse_overrides(assignments or []))
+    opened = Store(store)
     with showing_progress() as listener:
-        steps = planning.plan(loaded, Store(store), stages_until(until), partial(listener, "corpus"))
-    cost = planning.language_model_cost(loaded, steps)
+        steps = planning.plan(loaded, opened, stages_until(until), partial(listener, "corpus"))
+    found = estimate(loaded, opened, steps)
+    cost = describe_cost(loaded, steps, found)
     if as_json:
         stages = {name: {"action": step.action, "reason": step.reason} for name, step in steps.items()}
-        print(json.dumps({"stages": stages, "language_model": cost}))
+        print(json.dumps({"stages": stages, "language_model": cost, "estimate": found and found._asdict()}))
     else:
         print_table(["stage", "action", "why"], ([name, step.action, step.reason] for name, step in steps.items()))
         print(f"\nLanguage model: {cost}.")

@@ -13,8 +13,13 @@ from camt.errors import UserError
 from camt.schemas.recipe import Recipe, Section
 
 BUILT_IN = Path(str(files("camt") / "recipes"))
-PATH_KEYS = ("corpus.path", "corpus.images", "questions.path")
-MODEL_KEYS = ("features.model", "questions.model")  # a name, or a folder
+PATH_KEYS = ("corpus.path", "corpus.images", "questions.path", "questions.template")
+MODEL_KEYS = (
+    "features.model",
+    "questions.model",
+    "questions.sbert_model",
+    "questions.clip_model",
+)  # a name, or a folder
 SECTIONS = {
     name: field.annotation
     for name, field in Recipe.model_fields.items()
@@ -35,7 +40,7 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
         if not value:
             raise UserError(f"--set {assignment}: write KEY=VALUE, as in training.seed=2. The value null unsets a key.")
         structured = value == "null" or value.startswith("[")
-        overrides[key.strip()] = _parse_yaml(value, f"--set {key}") if structured else value
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}") if structured else value
     return overrides
 
 
@@ -52,9 +57,14 @@ def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Reci
     try:
         return Recipe.model_validate(nested)
     except ValidationError as error:
-        # The values are left out: a misplaced key must not reach a log.
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors())
-        raise UserError(f"Recipe {recipe}: {'; '.join(problems)}.") from None
+        raise UserError(f"Recipe {recipe}: {problems_of(error)}.") from None
+
+
+def problems_of(error: ValidationError) -> str:
+    """The values are left out: a misplaced key must not reach a log."""
+    return "; ".join(
+        f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors()
+    )
 
 
 def _locate(recipe: str, folder: Path) -> Path:
@@ -76,7 +86,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse_yaml(text: str | bytes, origin: object) -> Any:
+def parse_yaml(text: str | bytes, origin: object) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
@@ -87,7 +97,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     """A file's settings over those of its ancestors, by dotted key."""
     if path in children:
         raise UserError(f"{path} extends itself. Remove one `extends`.")
-    document = _parse_yaml(path.read_bytes(), path)
+    document = parse_yaml(path.read_bytes(), path)
     if not isinstance(document, dict):
         raise UserError(f"{path} is not a recipe: expected sections such as `corpus:` and `training:`.")
     settings: dict[str, Any] = {}

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+OPENAI, LOOPBACK = "api.openai.com", ("localhost", "127.0.0.1", "::1")
 MAX_CHARACTERS = 2000  # in a sentence
 
 
@@ -71,7 +72,9 @@ class Audit(Section):
 
 
 class Questions(Section):
-    path: Location | None = Field(default=None, description="A folder of ready-made pairs, in Multi30K-VQA's layout.")
+    path: Location | None = Field(
+        default=None, description="A folder of ready-made pairs, in Multi30K-VQA's layout. No model is then asked."
+    )
     base_url: WebAddress | None = Field(
         default=None, description="An OpenAI-compatible endpoint. Unset, the model is local."
     )
@@ -80,29 +83,47 @@ class Questions(Section):
     style: Literal["camt", "mmt-vqa"] | None = Field(
         default=None, description="`camt` sends the picture (default for an endpoint); `mmt-vqa` the caption alone."
     )
+    template: Location | None = Field(default=None, description="A YAML prompt of your own, in place of the style's.")
+    picture_pixels: int = Field(default=512, ge=16, le=2048, description="The longest side of a picture that is sent.")
+    detail: Literal["low", "high"] = Field(default="low", description="The detail that pictures are sent at.")
     api_key_env: str | None = Field(
         default=None,
         pattern=r"^[A-Z_][A-Z0-9_]*$",
         description="The environment variable with the key. Unset: `OPENAI_API_KEY`, for OpenAI and loopback only.",
     )
-    concurrency: Count = Field(default=16, description="Requests in flight.")
-    rounds: Count = Field(default=3, description="Tries for each caption.")
+    concurrency: int = Field(default=16, ge=1, le=1000, description="The most requests in flight.")
+    timeout: float = Field(default=120, gt=0, description="Seconds to wait for a reply.")
+    batch: bool = Field(default=False, description="Use the Batch API: half the price, and up to a day a round.")
+    budget: Weight = Field(default=5, description="The most dollars that this corpus's replies may cost, in all.")
+    input_price: Weight | None = Field(default=None, description="Dollars for a million input tokens.")
+    output_price: Weight | None = Field(default=None, description="Dollars for a million output tokens.")
+    limit: Count | None = Field(default=None, description="A pilot: ask about this many captions, chosen by hash.")
+    rounds: int = Field(default=3, ge=1, le=20, description="Tries for each caption.")
+    checks: bool = Field(default=True, description="Reject non-answers, and answers given away or unsupported.")
     min_sbert: Cosine | None = Field(
-        default=0.3, description="Least SBERT cosine of a pair with its caption; `null` is off."
+        default=0.402, description="Least SBERT cosine of a pair with its caption; `null` is off."
     )
     min_clip: Cosine | None = Field(
-        default=0.2, description="Least CLIP cosine of a pair with its picture; `null` is off."
+        default=0.201, description="Least CLIP cosine of a pair with its picture; `null` is off."
     )
+    sbert_model: str | None = Field(default=None, description="Another SBERT: a hub name or a folder.")
+    sbert_revision: Commit | None = Field(default=None, description="Its commit.")
+    clip_model: str | None = Field(default=None, description="Another open_clip model: a hub name or a folder.")
+    clip_revision: Commit | None = Field(default=None, description="Its commit.")
+    max_failed: float = Field(default=0.3, ge=0, le=1, description="Stop if a larger share of captions gets no pair.")
+    wait_for_review: bool = Field(default=False, description="A deployment pauses until the sample is reviewed.")
 
     @model_validator(mode="after")
     def _one_back_end(self) -> Self:
-        if self.path and self.base_url:
-            raise ValueError("set path (ready-made pairs) or base_url (an endpoint), not both")
         if self.base_url and not self.model:
             raise ValueError("base_url needs questions.model, the endpoint's name for its model")
         if self.style == "camt" and not (self.base_url or self.path):
             raise ValueError("the camt style shows the picture, which a local model cannot see: set base_url")
         return self
+
+    @property
+    def host(self) -> str | None:
+        return urlsplit(self.base_url).hostname if self.base_url else None
 
 
 class Subwords(Section):

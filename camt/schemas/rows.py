@@ -42,6 +42,7 @@ class Pair(NamedTuple):
     clip: float | None = None
     reason: str | None = None
     reply: str | None = None  # what the model said, where it could not be read
+    verdict: str | None = None  # a reviewer's: accept, reject or edit; `written` for what an edit gave
 
 
 class Example(NamedTuple):

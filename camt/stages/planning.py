@@ -42,18 +42,6 @@ def plan(recipe: Recipe, store: Store, stages: Sequence[Stage], progress: Progre
     return steps
 
 
-def language_model_cost(recipe: Recipe, steps: Mapping[str, Step]) -> str:
-    questions, step = recipe.questions, steps.get("questions")
-    if step is None or step.action in ("reuse", "skip") or questions.path:
-        return "not asked"
-    if not questions.base_url:
-        return "runs on this machine, at no cost"
-    most = f"{questions.rounds} requests for each training caption with a picture (run --until audit to count them)"
-    if audit := steps["audit"].artifact:
-        most = f"{int(audit.manifest.facts['captions']) * questions.rounds:,} requests"
-    return f"{questions.model} at {questions.base_url} gets at most {most}, less the replies that are stored"
-
-
 def _difference(identity: Identity, store: Store, name: str) -> str:
     keys = [run.artifacts[identity.stage] for run in list_runs(store, name) if identity.stage in run.artifacts]
     earlier = store.open(identity.stage, keys[-1]) if keys else None

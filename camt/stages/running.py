@@ -43,8 +43,9 @@ class Stopped(Exception):
 
 
 class Runner:
-    def __init__(self, recipe: Recipe, store: Store, stages: Sequence[Stage]) -> None:
-        self.recipe, self._store = recipe, store
+    def __init__(self, recipe: Recipe, store: Store, stages: Sequence[Stage], record: bool = True) -> None:
+        """Without `record`, the run makes no version."""
+        self.recipe, self._store, self._record = recipe, store, record
         self._stages = {stage.name: stage for stage in stages if stage.wanted(recipe)}
         self._artifacts: dict[str, Artifact] = {}
         self._failures: list[BaseException] = []
@@ -79,31 +80,36 @@ class Runner:
         self._artifacts = artifacts
         return self._conclude({name: _outcome(artifact, False, 0.0) for name, artifact in artifacts.items()})
 
-    def build(self, name: str) -> Outcome:
+    def job(self, name: str) -> Job:
+        """For the stage of that name; under any other name, with every artifact so far."""
+
         def progress(activity: str, done: int, total: int) -> None:
             if self._failures:
                 raise Stopped
             if self._listener:
                 self._listener(name, activity, done, total)
 
-        stage, started = self._stages[name], time.perf_counter()
-        upstream = {need: self._artifacts[need] for need in stage.needs if need in self._stages}
-        job = Job(self.recipe, self._store, upstream, progress)
+        needs = self._stages[name].needs if name in self._stages else self._artifacts
+        upstream = {need: self._artifacts[need] for need in needs if need in self._stages}
+        return Job(self.recipe, self._store, upstream, progress)
+
+    def build(self, name: str) -> Outcome:
+        stage, started, job = self._stages[name], time.perf_counter(), self.job(name)
         try:
-            progress("starting", 0, 1)
-            artifact, built = self._store.build(stage.identity(job), lambda work: stage.make(job, work), progress)
+            job.progress("starting", 0, 1)
+            artifact, built = self._store.build(stage.identity(job), lambda work: stage.make(job, work), job.progress)
         except BaseException as error:
             self._failures.append(error)
             raise
         self._artifacts[name] = artifact
-        progress("built" if built else "reused", 1, 1)
+        job.progress("built" if built else "reused", 1, 1)
         return _outcome(artifact, built, time.perf_counter() - started)
 
     def _conclude(self, outcomes: dict[str, Outcome]) -> Summary:
-        run = record_run(self._store, self.recipe, {name: self._artifacts[name].manifest.key for name in self._stages})
+        keys = {name: self._artifacts[name].manifest.key for name in self._stages}
         scores = self._artifacts.get("scores")
         return Summary(
-            run=run.label,
+            run=record_run(self._store, self.recipe, keys).label if self._record else self.recipe.name,
             stages={stage.name: outcomes.get(stage.name, Outcome(status="skipped")) for stage in PIPELINE},
             scores=read_json(scores.path / "scores.json", Scores) if scores else None,
         )

@@ -1,7 +1,7 @@
 """What a stage is."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -20,6 +20,7 @@ class Job:
     store: Store
     upstream: Mapping[str, Artifact]  # by stage; a skipped stage is absent
     progress: Progress = silent
+    api_key: str = field(default="", repr=False)  # where it does not come from the environment
 
     def parts(self, stage: str, *names: str) -> dict[str, str]:
         artifact = self.upstream.get(stage)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pooch
 
-from camt.errors import UserError
+from camt.errors import PassingFault, UserError
 from camt.progress import Progress, in_batches
 
 
@@ -19,4 +19,4 @@ def download(base_url: str, checksums: Mapping[str, str], folder: Path, progress
         except ValueError:
             raise UserError(f"{url} does not have its pinned checksum. Set corpus.path to a true copy.") from None
         except OSError as error:
-            raise UserError(f"Cannot download {url} ({error}). Try again, or set corpus.path to a copy.") from None
+            raise PassingFault(f"Cannot download {url} ({error}). Try again, or set corpus.path to a copy.") from None

@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
+
+from camt.errors import UserError
 
 M = TypeVar("M", bound=BaseModel)
 CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
@@ -17,6 +20,11 @@ CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circul
 def digest(value: object) -> str:
     """SHA-256 of canonical JSON."""
     return hashlib.sha256(CANONICAL.encode(value).encode()).hexdigest()
+
+
+def lot(*values: object) -> float:
+    """A number in [0, 1) that depends on these values alone, for samples that stay put as a corpus grows."""
+    return int(digest(values)[:13], 16) / 16**13
 
 
 def file_digest(path: Path) -> str:
@@ -44,6 +52,17 @@ def whole(path: Path) -> Iterator[Path]:
         sync(path.parent)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_path(path: Path) -> Iterator[Path]:
+    """Yields a temporary name for a user's file or folder, which replaces nothing and appears only when whole."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise UserError(f"{path} exists already. Name another, or remove it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".camt-") as folder:
+        yield Path(folder, "new")
+        Path(folder, "new").rename(path)
 
 
 def write_json(path: Path, record: BaseModel) -> None:

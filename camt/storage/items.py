@@ -26,8 +26,16 @@ class ItemCache:
                 found.update(database.execute(f"SELECT key, value FROM items WHERE key IN ({marks})", batch))
         return found
 
+    def values(self) -> list[bytes]:
+        if not self._path.exists():
+            return []
+        with closing(self._connect()) as database:
+            return [value for (value,) in database.execute("SELECT value FROM items ORDER BY key")]
+
     def put(self, items: Mapping[str, bytes]) -> None:
         """All are stored or none, and they are on disk when this returns."""
+        if not items:
+            return
         self._store.create()
         self._path.parent.mkdir(exist_ok=True)
         with closing(self._connect()) as database, database:

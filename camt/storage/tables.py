@@ -22,5 +22,10 @@ def write_table(path: Path, kind: type[R], rows: Sequence[R]) -> None:
 
 
 def read_table(path: Path, kind: type[R]) -> list[R]:
+    """A column that an earlier release did not write has its field's default."""
     table = pq.ParquetFile(path).read()
-    return [kind._make(row) for row in zip(*(table[name].to_pylist() for name in kind._fields), strict=True)]
+    columns = (
+        table[name].to_pylist() if name in table.column_names else [kind._field_defaults[name]] * len(table)
+        for name in kind._fields
+    )
+    return [kind._make(row) for row in zip(*columns, strict=True)]

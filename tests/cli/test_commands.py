@@ -42,7 +42,7 @@ def test_plan_says_what_would_run_and_why(there):
     plan = json.loads(camt("plan", *there, "--set", "decoding.beam=7", "--json").stdout)
     assert plan["stages"]["translations"] == {"action": "build", "reason": "beam: 2 → 7"}
     assert (plan["stages"]["model"]["action"], plan["stages"]["scores"]["action"]) == ("reuse", "depends")
-    assert "at most 72 requests" in camt("plan", *there, "--set", "questions.min_clip=0.25").stdout
+    assert "gets 0 first tries" in camt("plan", *there, "--set", "questions.min_clip=0.25").stdout
 
 
 def test_ls_show_and_path_find_the_version(built, there):

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 from camt.schemas.loading import load_recipe
+from camt.schemas.rows import Pair
 from camt.stages.pipeline import stages_until
 from camt.stages.running import Runner
 from camt.storage.store import Store
+from camt.storage.tables import read_table
 
 BIN = Path(sys.executable).parent
 
@@ -18,6 +20,11 @@ def run(overrides, store, recipe="multi30k-cpu", until=None):
 
 def built_stages(summary):
     return {name for name, outcome in summary.stages.items() if outcome.status == "built"}
+
+
+def tables_of(summary):
+    """The accepted pairs and the rejected ones."""
+    return [read_table(summary.stages["questions"].path / f"{name}.parquet", Pair) for name in ("pairs", "rejected")]
 
 
 def as_options(overrides):

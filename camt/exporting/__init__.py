@@ -1,0 +1,1 @@
+"""What leaves the store: a version's pairs, or its model."""
