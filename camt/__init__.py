@@ -11,6 +11,8 @@ __all__ = ["Translator"]
 # Prefect and the Hugging Face client report their use unless told otherwise before they are imported.
 os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+# Ray does the same.
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""How long work reports on itself, and how it is shared out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -7,6 +7,8 @@ T = TypeVar("T")
 
 # Called with (activity, done, total). It may raise, which is how work in a thread is told to stop.
 Progress = Callable[[str, int, int], None]
+# Calls a function with each tuple of arguments, on other machines, and returns when all are done.
+Spread = Callable[[str, Callable[..., object], Sequence[tuple[object, ...]], Progress], None]
 
 
 def silent(activity: str, done: int, total: int) -> None:

@@ -14,7 +14,7 @@ from camt.errors import UserError
 from camt.models.features import FeatureTable
 from camt.models.loading import load_network
 from camt.models.search import Source, translate_ids
-from camt.progress import in_batches, silent
+from camt.progress import Progress, in_batches, silent
 from camt.schemas.recipe import MAX_CHARACTERS, Decoding
 from camt.storage.runs import artifact_of, find_run
 from camt.storage.store import Store
@@ -56,11 +56,17 @@ class Translator:
                 raise UserError(f"Text {number} has over {MAX_CHARACTERS:,} characters. Split it into sentences.")
         translations = []
         for chunk in in_batches(list(zip(texts, pictures, strict=True)), CHUNK, "translating", silent):
-            sources = [Source(self._ids(text), picture) for text, picture in chunk]
             features = self._features(sorted({picture for _, picture in chunk if picture}))
-            found = translate_ids(self._network, sources, features, self._decoding)
-            translations += [self._target.detokenise(self._vocabulary.decode(ids)) for ids in found]
+            translations += self.translate_with(chunk, features)
         return translations
+
+    def translate_with(
+        self, rows: Sequence[tuple[str, str | None]], features: FeatureTable | None, progress: Progress = silent
+    ) -> list[str]:
+        """Each row is a text, and None or its picture's key in `features`."""
+        sources = [Source(self._ids(text), picture) for text, picture in rows]
+        found = translate_ids(self._network, sources, features, self._decoding, progress)
+        return [self._target.detokenise(self._vocabulary.decode(ids)) for ids in found]
 
     def _ids(self, text: str) -> tuple[int, ...]:
         return tuple(self._vocabulary.encode(self._segmenter.pieces(self._source.tokenise(text))))

@@ -1,15 +1,18 @@
 """The camt command."""
 
 import gc
+import signal
 import sys
 
 from typer import Typer
 
+from camt.cli import upkeep
 from camt.cli.export import export
 from camt.cli.questions import calibrate, review
 from camt.cli.runs import plan, run
+from camt.cli.setup import init, serve
 from camt.cli.translate import translate
-from camt.cli.versions import ls, path, show
+from camt.cli.versions import alias, diff, ls, path, show
 from camt.errors import UserError
 
 app = Typer(
@@ -18,13 +21,17 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, plan, translate, ls, show, path, review, calibrate, export):
+for command in (
+    *(init, run, plan, translate, ls, show, path, diff, alias),
+    *(review, calibrate, export, serve, upkeep.verify, upkeep.gc),
+):
     app.command()(command)
 
 
 def main() -> None:
     # A corpus is millions of small objects and few cycles, so the collector's default pace is mostly wasted.
     gc.set_threshold(200_000, 20, 20)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C, with its checkpoint
     try:
         app()
     except UserError as error:

@@ -11,3 +11,4 @@ Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", h
 Until = Annotated[str | None, Option(metavar="STAGE", help="Only this stage and what it is made from.")]
 StoreFolder = Annotated[Path | None, Option("--store", metavar="DIR", help="Else $CAMT_STORE, else ./camt-store.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Cluster = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Share the work over this Ray cluster.")]

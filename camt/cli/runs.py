@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from camt.cli.options import AsJson, Assignments, RecipeName, StoreFolder, Until
+from camt.cli.options import AsJson, Assignments, Cluster, RecipeName, StoreFolder, Until
 from camt.cli.printing import print_summary, print_summary_json, print_table
 from camt.cli.progress import showing_progress
 from camt.flows.launch import launch
@@ -19,11 +19,13 @@ def run(
     assignments: Assignments = None,
     until: Until = None,
     store: StoreFolder = None,
+    ray: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Take a recipe through every stage, building only what the store lacks."""
     with showing_progress() as listener:
-        summary = launch(recipe, parse_overrides(assignments or []), Store(store), until, partial(listener, "corpus"))
+        overrides = parse_overrides(assignments or [])
+        summary = launch(recipe, overrides, Store(store), until, ray, partial(listener, "corpus"))
     (print_summary_json if as_json else print_summary)(summary)
 
 

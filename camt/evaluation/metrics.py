@@ -80,3 +80,11 @@ def sense_accuracy(
         if (wanted := group.intersection(reference.lower().split()))
     ]
     return Score(value=100 * fmean(hits), signature=f"groups:{len(groups)}|words:{len(hits)}") if hits else None
+
+
+def plain_scores(hypotheses: list[str], references: list[str], target: str) -> tuple[float, float]:
+    """Standard BLEU and chrF, ignoring case: for models that may tokenise differently."""
+    bleu = BLEU(tokenize="zh" if target == "zh" else "13a", lowercase=True)
+    return bleu.corpus_score(hypotheses, [references]).score, CHRF(lowercase=True).corpus_score(
+        hypotheses, [references]
+    ).score

@@ -1,40 +1,72 @@
 """Starting a run: as a flow where a Prefect server is configured, and in plain threads where none is."""
 
 import os
-from typing import Any
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from camt.errors import UserError
+from camt.flows import HEARTBEAT, TAG
 from camt.progress import Progress
 from camt.schemas.loading import load_recipe
 from camt.stages.pipeline import stages_until
-from camt.stages.planning import plan
 from camt.stages.running import Runner, Summary
 from camt.storage.store import Store
 
+T = TypeVar("T")
 
-def launch(recipe: str, overrides: dict[str, Any], store: Store, until: str | None, progress: Progress) -> Summary:
-    loaded, stages = load_recipe(recipe, overrides), stages_until(until)
-    runner = Runner(loaded, store, stages)
-    steps = plan(loaded, store, stages, progress)
-    if all(step.action in ("reuse", "skip") for step in steps.values()):
-        return runner.reuse({name: step.artifact for name, step in steps.items() if step.artifact})
 
+def launch(
+    recipe: str, overrides: dict[str, Any], store: Store, until: str | None, ray: str | None, progress: Progress
+) -> Summary:
+    runner = Runner(load_recipe(recipe, overrides), store, stages_until(until))
+
+    def as_a_flow() -> Summary:
+        from camt.flows.pipeline import pipeline
+
+        return pipeline(recipe, overrides, str(store.root), until, ray=ray)
+
+    need = "--ray" if ray else "questions.api_key_secret" if runner.recipe.questions.api_key_secret else None
+    return runner.reuse(progress) or flow_or_threads(as_a_flow, runner.run_in_threads, need)
+
+
+def flow_or_threads(as_a_flow: Callable[[], T], in_threads: Callable[[], T], needs_server: str | None) -> T:
     # The command reports for itself, and a flow's log still goes to the dashboard.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.update(HEARTBEAT)
     from prefect.settings import get_current_settings  # slow, so only once there is work
 
     # Prefect's temporary server would cost 9 s, show nobody anything, and outlive a killed run.
     if not get_current_settings().api.url:
-        return runner.run_in_threads()
+        if needs_server:
+            raise UserError(f"{needs_server} needs a Prefect server. Set PREFECT_API_URL; `camt serve` starts one.")
+        return in_threads()
 
+    from prefect import tags
+
+    require_server()
+    try:
+        with tags(TAG):
+            return as_a_flow()
+    except UserError:
+        raise
+    except Exception:
+        if server_answers():
+            raise
+    print("camt: the Prefect server has gone away. The run goes on without it.", file=sys.stderr)
+    return in_threads()
+
+
+def server_answers() -> bool:
     from prefect import get_client
 
-    from camt.flows.pipeline import pipeline
-
     with get_client(sync_client=True) as client:
-        if client.api_healthcheck():
-            raise UserError(
-                "The Prefect server that PREFECT_API_URL or your Prefect profile names does not answer. "
-                "Start it, or unset that to run without one."
-            )
-    return pipeline(recipe, overrides, str(store.root), until)
+        return client.api_healthcheck() is None
+
+
+def require_server() -> None:
+    if not server_answers():
+        raise UserError(
+            "The Prefect server that PREFECT_API_URL or your Prefect profile names does not answer. "
+            "Start it, or unset that to run without one."
+        )

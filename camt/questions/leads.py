@@ -19,7 +19,7 @@ PERSON = (
     r"(?:(?:wo)?m[ae]n|(?:boy|girl|guy|kid|person|worker|player|male|female|toddler|teenager|adult|skier|surfer"
     r"|climber|rider|musician)s?|child(?:ren)?|people|lad(?:y|ies)|bab(?:y|ies))"
 )
-PATTERNS = {  # type: how its question opens, and its answers in a caption
+PATTERNS = {  # for each type, how its question opens, and its answers in a caption
     "Color": ("What color", rf"\b({COLOUR}(?:(?:, | and |, and ){COLOUR})*) (?!and )\w"),
     "Number": ("How many", rf"^({'|'.join(NUMBERS[2:])}) "),
     "Character": ("Who", rf"^((?:(?!and |with )[\w-]+ ){{0,4}}?{PERSON}) (?!and (?:an? |\w+ )?{PERSON})"),

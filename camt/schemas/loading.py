@@ -60,6 +60,21 @@ def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Reci
         raise UserError(f"Recipe {recipe}: {problems_of(error)}.") from None
 
 
+def absolute(recipe: str, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The same recipe and overrides, for a process that starts in another folder."""
+    named = recipe if recipe in built_in_names() else str(_locate(recipe, Path()))
+    return named, _anchored(overrides, Path.cwd())
+
+
+def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    anchored = dict(settings)
+    for key in (*PATH_KEYS, *MODEL_KEYS):
+        beside = folder / Path(str(settings.get(key))).expanduser()
+        if settings.get(key) and (key in PATH_KEYS or beside.is_dir()):
+            anchored[key] = str(beside)
+    return anchored
+
+
 def problems_of(error: ValidationError) -> str:
     """The values are left out: a misplaced key must not reach a log."""
     return "; ".join(
@@ -110,8 +125,4 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             own |= {f"{name}.{key}": item for key, item in value.items()}
         elif value is not None or name not in SECTIONS:
             own[str(name)] = value
-    for key in (*PATH_KEYS, *MODEL_KEYS):
-        beside = path.parent / Path(str(own.get(key))).expanduser()
-        if own.get(key) and (key in PATH_KEYS or beside.is_dir()):
-            own[key] = str(beside)
-    return settings | own
+    return settings | _anchored(own, path.parent)

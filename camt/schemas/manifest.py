@@ -45,6 +45,7 @@ class Run(Record):
     # Plain JSON, so that a run still opens after a setting is renamed.
     recipe: dict[str, JsonValue]
     artifacts: dict[str, str]  # stage: key
+    changes: str | None = None  # in the rows and pictures, since the version before
 
     @property
     def label(self) -> str:

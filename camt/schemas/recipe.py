@@ -91,6 +91,9 @@ class Questions(Section):
         pattern=r"^[A-Z_][A-Z0-9_]*$",
         description="The environment variable with the key. Unset: `OPENAI_API_KEY`, for OpenAI and loopback only.",
     )
+    api_key_secret: str | None = Field(
+        default=None, pattern=r"^[a-z0-9-]{1,40}$", description="Or the name of a Prefect Secret block with the key."
+    )
     concurrency: int = Field(default=16, ge=1, le=1000, description="The most requests in flight.")
     timeout: float = Field(default=120, gt=0, description="Seconds to wait for a reply.")
     batch: bool = Field(default=False, description="Use the Batch API: half the price, and up to a day a round.")
@@ -185,6 +188,9 @@ class Objective(Section):
 
 class Training(Section):
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the weights, the order of rows and dropout.")
+    start_from: str | None = Field(
+        default=None, description="NAME@VERSION: go on from that model's weights, and keep its subwords."
+    )
     batch_tokens: Count = Field(default=4096, description="Target tokens a step, padding included.")
     max_epochs: Count = Field(default=100, description="Stop after this many passes over the corpus.")
     max_steps: Count | None = Field(default=None, description="Stop after this many steps, if that comes first.")

@@ -9,6 +9,11 @@ class Finding(Record):
     split: str
     lines: list[int]
     set_aside: bool
+    as_text: bool = False  # the rows stay, and their pictures do not
+
+    @property
+    def outcome(self) -> str:
+        return "set aside" if self.set_aside else "used as text" if self.as_text else "kept"
 
 
 class Findings(Record):

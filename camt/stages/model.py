@@ -7,6 +7,7 @@ from camt.schemas.manifest import Contents
 from camt.schemas.results import Blueprint, ModelSettings
 from camt.stages.features import feature_table
 from camt.stages.stage import Job, Reads, Stage
+from camt.stages.starting import starting_model, starting_parts
 from camt.stages.tokens import examples_of
 from camt.storage.files import write_json
 from camt.storage.store import Work
@@ -18,12 +19,12 @@ def reads(job: Job) -> Reads:
     settings = {
         "model": recipe.model.without(),
         "objective": recipe.objective.without(),
-        "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate"),
+        "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate", "start_from"),
         **recipe.corpus.only("source", "target"),
         **recipe.subwords.only("lowercase"),
     }
     inputs = job.parts("tokens", "train", "val", "vocabulary.json") | job.parts("subwords", "codes.txt")
-    return Reads(settings, inputs | job.parts("features", "encoder"))
+    return Reads(settings, inputs | job.parts("features", "encoder") | starting_parts(job, "weights.safetensors"))
 
 
 def make(job: Job, work: Work) -> Contents:
@@ -41,7 +42,9 @@ def make(job: Job, work: Work) -> Contents:
         vocabulary_size=len(Vocabulary.read(vocabulary).pieces),
         feature_width=features.width if features else None,
     )
-    weights, curves = train(blueprint, recipe.training, Data(training, validation, features), work.units, job.progress)
+    start = earlier.path / "weights.safetensors" if (earlier := starting_model(job)) else None
+    data = Data(training, validation, features, start)
+    weights, curves = train(blueprint, recipe.training, data, work.units, job.progress)
 
     encoder = encoder_weights = None
     if recipe.objective.mmt:  # named in full, so that a later release's defaults cannot change this model's features

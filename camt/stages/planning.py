@@ -1,14 +1,13 @@
 """What a run would reuse, and what it would build and why."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
-
-from pydantic import JsonValue
 
 from camt.errors import examples
 from camt.progress import Progress, silent
 from camt.schemas.manifest import Identity
 from camt.schemas.recipe import Recipe
+from camt.stages.changes import changed_settings
 from camt.stages.stage import Job, Stage
 from camt.storage.runs import list_runs
 from camt.storage.store import Artifact, Store
@@ -49,13 +48,8 @@ def _difference(identity: Identity, store: Store, name: str) -> str:
         return "not built before"
     if earlier.manifest.version != identity.version:
         return "this release of camt builds it differently"
-    old, new = dict(_flat(earlier.manifest.settings)), dict(_flat(identity.settings))
-    changes = [f"{key}: {old.get(key)} → {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]
+    settings = changed_settings(earlier.manifest.settings, identity.settings)
+    changes = [f"{key}: {old} → {new}" for key, (old, new) in settings.items()]
     before, now = earlier.manifest.inputs, identity.inputs
     changes += [f"{key} changed" for key in before | now if before.get(key) != now.get(key)]
     return examples(changes)
-
-
-def _flat(settings: Mapping[str, JsonValue], prefix: str = "") -> Iterator[tuple[str, JsonValue]]:
-    for key, value in settings.items():
-        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]

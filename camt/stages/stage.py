@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from camt.progress import Progress, silent
+from camt.progress import Progress, Spread, silent
 from camt.schemas.manifest import Contents, Identity
 from camt.schemas.recipe import Recipe
 from camt.storage.store import Artifact, Store, Work
@@ -21,6 +21,7 @@ class Job:
     upstream: Mapping[str, Artifact]  # by stage; a skipped stage is absent
     progress: Progress = silent
     api_key: str = field(default="", repr=False)  # where it does not come from the environment
+    spread: Spread | None = None  # where there is a cluster
 
     def parts(self, stage: str, *names: str) -> dict[str, str]:
         artifact = self.upstream.get(stage)

@@ -5,6 +5,7 @@ from camt.schemas.manifest import Contents
 from camt.schemas.rows import Example, Pair
 from camt.stages.audit import findings_of, usable_rows
 from camt.stages.stage import Job, Reads, Stage
+from camt.stages.starting import starting_model, starting_parts
 from camt.stages.subwords import tokenise
 from camt.storage.files import digest, write_lines
 from camt.storage.lines import read_lines
@@ -13,10 +14,9 @@ from camt.storage.store import Work
 
 def reads(job: Job) -> Reads:
     columns = [f"{split}.{name}" for split in findings_of(job).rows for name in ("source", "target", "picture_hash")]
-    return Reads(
-        job.recipe.subwords.only("lowercase") | job.recipe.corpus.only("source", "target"),
-        job.parts("audit", *columns) | job.parts("subwords", "codes.txt") | job.parts("questions", "pairs"),
-    )
+    inputs = job.parts("audit", *columns) | job.parts("subwords", "codes.txt") | job.parts("questions", "pairs")
+    settings = job.recipe.subwords.only("lowercase") | job.recipe.corpus.only("source", "target")
+    return Reads(settings, inputs | starting_parts(job, "vocabulary.json"))
 
 
 def make(job: Job, work: Work) -> Contents:
@@ -39,7 +39,10 @@ def make(job: Job, work: Work) -> Contents:
     pairs = read_table(questions.path / "pairs.parquet", Pair) if questions else []
     texts = sorted({text for pair in pairs for text in (pair.question, pair.answer)})
     asked = dict(zip(texts, map(segmenter.pieces, tokenise(job, corpus.source, texts)), strict=True))
-    vocabulary = Vocabulary.learn([*pieces["train", "source"], *pieces["train", "target"], *asked.values()])
+    if earlier := starting_model(job):
+        vocabulary = Vocabulary.read(earlier.path / "vocabulary.json")
+    else:
+        vocabulary = Vocabulary.learn([*pieces["train", "source"], *pieces["train", "target"], *asked.values()])
     vocabulary.write(work.output / "vocabulary.json")
     pair_ids: dict[tuple[str, str | None], tuple[list[int], list[int]]] = {
         (pair.source, pair.picture_hash): (

@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from camt.progress import Progress, in_batches, silent
@@ -20,7 +20,7 @@ class ItemCache:
         if not self._path.exists():
             return {}
         found: dict[str, bytes] = {}
-        with closing(self._connect()) as database:
+        with self._connect() as database:
             for batch in in_batches(list(keys), 900, "", silent):
                 marks = ",".join("?" * len(batch))
                 found.update(database.execute(f"SELECT key, value FROM items WHERE key IN ({marks})", batch))
@@ -29,7 +29,7 @@ class ItemCache:
     def values(self) -> list[bytes]:
         if not self._path.exists():
             return []
-        with closing(self._connect()) as database:
+        with self._connect() as database:
             return [value for (value,) in database.execute("SELECT value FROM items ORDER BY key")]
 
     def put(self, items: Mapping[str, bytes]) -> None:
@@ -38,13 +38,17 @@ class ItemCache:
             return
         self._store.create()
         self._path.parent.mkdir(exist_ok=True)
-        with closing(self._connect()) as database, database:
+        with self._connect() as database, database:
             database.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", items.items())
 
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._path, timeout=600)
-        database.execute("CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, value BLOB)")
-        return database
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=600)) as database:
+                database.execute("CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, value BLOB)")
+                yield database
+        except sqlite3.DatabaseError as error:  # a full disk, or a damaged file
+            raise OSError(f"{self._path}: {error}") from None
 
 
 def file_hashes(store: Store, paths: Mapping[str, str | Path], progress: Progress = silent) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The artifact store: the one mechanism that makes every stage idempotent and resumable."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from camt.errors import UserError
 from camt.progress import Progress, silent
@@ -57,7 +59,10 @@ class Store:
     def open(self, stage: str, key: str) -> Artifact | None:
         path = self._path(stage, key)
         manifest = path / "manifest.json"
-        return Artifact(path, read_json(manifest, Manifest)) if manifest.is_file() else None
+        try:
+            return Artifact(path, read_json(manifest, Manifest)) if manifest.is_file() else None
+        except ValidationError:
+            raise UserError(f"{manifest} is damaged. Run `camt verify`, and then this again.") from None
 
     def find(self, identity: Identity) -> Artifact | None:
         return self.open(identity.stage, key_of(identity))
@@ -94,7 +99,7 @@ class Store:
             shutil.rmtree(path, ignore_errors=True)  # what is left of an artifact that lost its manifest
             work.output.rename(path)
             sync(path.parent)
-            shutil.rmtree(folder)
+            shutil.rmtree(folder, ignore_errors=True)
         return Artifact(path, manifest), True
 
     @contextmanager
@@ -111,6 +116,20 @@ class Store:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def in_use(self, progress: Progress = silent, alone: bool = False) -> Iterator[None]:
+        """Any number of runs may hold this together. Whatever deletes holds it alone."""
+        self.create()
+        (self.root / "locks").mkdir(exist_ok=True)
+        with (self.root / "locks" / "in-use").open("a+") as file:
+            while True:
+                with suppress(BlockingIOError):
+                    fcntl.flock(file, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+                    break
+                progress("waiting for runs to end" if alone else "waiting for the store to be tidied", 0, 1)
+                time.sleep(0.2)
+            yield
 
     def create(self) -> None:
         if self._marker.is_file():

@@ -22,6 +22,7 @@ from camt.progress import Progress, silent
 from camt.schemas.recipe import Training
 from camt.schemas.results import Blueprint, Curves, Epoch
 from camt.schemas.rows import Example
+from camt.storage.tensors import read_tensors
 from camt.training.checkpoints import Checkpoint, Place
 from camt.training.layout import PackedEpoch
 from camt.training.optimiser import rate_at
@@ -39,6 +40,7 @@ class Data(NamedTuple):
     training: Sequence[Example]
     validation: Sequence[Example]
     features: FeatureTable | None
+    start: Path | None = None  # weights to go on from
 
 
 def train(
@@ -80,6 +82,8 @@ class _Run:
                 raise UserError("The audit left no training row that has a picture. Check corpus.images.")
             network.projection.mean, network.projection.deviation = data.features.statistics(rows)
             data.features.keep_on(self._device)
+        if data.start:  # another objective may have more parts, or fewer
+            network.load_state_dict(read_tensors(data.start), strict=False)
         self._steps = Steps(network.to(self._device), self._objective, settings, team)
         self._checkpoint = Checkpoint(folder, network, self._steps.optimiser, settings)
         self._place = self._checkpoint.restore()

@@ -1,6 +1,6 @@
 """Texts and pictures in CLIP's one space. The model loads only if something is new."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,21 +8,23 @@ import numpy as np
 
 from camt.progress import Progress
 from camt.schemas.recipe import Features
+from camt.schemas.rows import FeatureLocation
 from camt.storage.pretrained import TURN
 from camt.storage.store import Store, Work
 from camt.storage.vectors import Embeddings, Vectors
 from camt.vision.catalogue import weights_of
-from camt.vision.pictures import Album
-from camt.vision.shards import ensure_features, read_features
+from camt.vision.shards import read_features
 
 if TYPE_CHECKING:
     from camt.vision.clip import Clip
 
+Locate = Callable[[Sequence[str]], list[FeatureLocation]]
+
 
 class Matcher:
-    def __init__(self, store: Store, clip: Features, album: Album, work: Work, progress: Progress) -> None:
+    def __init__(self, store: Store, clip: Features, locate: Locate, work: Work, progress: Progress) -> None:
         """A picture's vector comes from its features under `clip`, which the features stage may share."""
-        self._store, self._features, self._album, self._work, self._progress = store, clip, album, work, progress
+        self._store, self._features, self._locate, self._work = store, clip, locate, work
         self._embeddings = Embeddings(store, weights_of(clip), progress)
 
     def texts(self, texts: Sequence[str]) -> Vectors:
@@ -44,7 +46,7 @@ class Matcher:
             return (states[torch.arange(len(ids)), ids.argmax(dim=1)] @ model.text_projection).cpu().numpy()
 
     def _project_pictures(self, hashes: list[str]) -> Vectors:
-        locations, _ = ensure_features(self._store, self._features, hashes, self._album, self._progress)
+        locations = self._locate(hashes)
         states = np.array(read_features(self._store.root, locations, self._work.units / "clip.npy")[:, 0], np.float32)
         return states @ self._clip.model.visual.proj.detach().cpu().numpy()
 

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from camt.errors import UserError
-from camt.schemas.loading import load_recipe
 from camt.schemas.manifest import Contents, Identity
 from camt.storage import items
 from camt.storage.runs import find_run, record_run
@@ -66,9 +65,9 @@ def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
 
 
 def test_versions_count_changes_and_a_partial_run_hides_no_model(tmp_path):
-    store, recipe = Store(tmp_path), load_recipe("demo")
+    store = Store(tmp_path)
     runs = [{"corpus": "a", "model": "m"}, {"corpus": "a", "model": "m"}, {"corpus": "a"}, {"corpus": "b"}]
-    assert [record_run(store, recipe, artifacts).number for artifacts in runs] == [1, 1, 1, 2]
+    assert [record_run(store, "demo", {}, artifacts).number for artifacts in runs] == [1, 1, 1, 2]
     assert find_run(store, "demo@latest").number == 2
     assert find_run(store, "demo@latest", "model").number == 1
     for label, message in (("demo@2", "has no stage model"), ("demo@3", "No demo@3"), ("../x@1", "does not name")):
