@@ -116,7 +116,7 @@ def questions(bench: Bench) -> Iterator[dict[str, object]]:
         real_split(bench.data, bench.scratch, stem, rows, 0)
     with endpoint_server() as server:
         overrides = {"corpus.path": bench.scratch, "corpus.images": bench.scratch / "photos"}
-        overrides |= {"questions.base_url": server.url, "questions.model": "loopback"}
+        overrides |= {"questions.base_url": server.url, "questions.model": "loopback", "audit.pictures": False}
         ours = apart(run, overrides, bench.scratch / "store", "multi30k-cpu", "questions")
     stage = ours.value.stages["questions"]
     tries = [pair for name in ("pairs", "rejected") for pair in read_table(stage.path / f"{name}.parquet", Pair)]

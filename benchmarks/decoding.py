@@ -11,7 +11,7 @@ from sacrebleu import BLEU
 from benchmarks.measuring import Bench, apart, result
 from camt.corpus.vocabulary import Vocabulary
 from camt.models.loading import load_network
-from camt.models.search import Source, translate_ids
+from camt.models.search import Source, search_ids
 from camt.schemas.recipe import Decoding
 from camt.schemas.results import ModelSettings
 from camt.schemas.rows import END, PAD, Example
@@ -63,7 +63,9 @@ def _timed(load: Callable[[Bench, Path], Translate], bench: Bench, model: Path, 
 
 def _camt(bench: Bench, model: Path) -> Translate:
     network, _ = load_network(model)
-    return lambda sources: translate_ids(network, [Source(tuple(ids), None) for ids in sources], None, Decoding())
+    return lambda sources: [
+        best.ids for (best,) in search_ids(network, [Source(tuple(ids), None) for ids in sources], None, Decoding())
+    ]
 
 
 def _as_marian(model: Path) -> torch.nn.Module:

@@ -89,6 +89,7 @@ def _pictured_corpus(bench: Bench, times: int) -> list[object]:
         "corpus.path": folder,
         "corpus.images": folder / "photos",
         "questions.path": folder,
+        "audit.pictures": False,
         "features.encoder": "vit",
         "features.model": random_vit(folder / "vit", image_size=16, **sizes),
         "model.layers": 1,

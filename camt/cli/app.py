@@ -7,6 +7,7 @@ import sys
 from typer import Typer
 
 from camt.cli import upkeep
+from camt.cli.evidence import score, study
 from camt.cli.export import export
 from camt.cli.questions import calibrate, review
 from camt.cli.runs import plan, run
@@ -22,7 +23,7 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(init, run, plan, translate, ls, show, path, diff, alias),
+    *(init, run, plan, translate, study, score, ls, show, path, diff, alias),
     *(review, calibrate, export, serve, upkeep.verify, upkeep.gc),
 ):
     app.command()(command)

@@ -29,14 +29,17 @@ def describe(facts: Mapping[str, int | float]) -> str:
 def print_scores(scores: Scores) -> None:
     metrics = list(dict.fromkeys(name for result in scores.splits.values() for name in result.headline))
     rows = [
-        [split, condition, *(f"{values[name].value:.2f}" if name in values else "" for name in metrics)]
+        [name, condition, *(f"{values[metric].value:.2f}" if metric in values else "" for metric in metrics)]
         for split, result in scores.splits.items()
-        for condition, values in result.conditions.items()
+        for name, subset in ((split, result), (f"{split}, unseen", result.subsets.get("unseen")))
+        for condition, values in (subset.conditions.items() if subset else ())
     ]
     if rows:
         names = [METRIC_NAMES[name] for name in metrics]
         print()
         print_table(["split", "pictures", *names], rows, right=names)
+    if scores.verdict:
+        print(f"\n{scores.verdict.text}")
 
 
 def print_summary(summary: Summary) -> None:
@@ -46,6 +49,8 @@ def print_summary(summary: Summary) -> None:
         for name, outcome in summary.stages.items()
     )
     print_table(["stage", "status", "seconds", ""], rows, right=["seconds"])
+    if summary.findings:
+        print("", *summary.findings, sep="\n")
     if summary.scores:
         print_scores(summary.scores)
     print()
@@ -64,4 +69,11 @@ def print_summary_json(summary: Summary) -> None:
         for split, result in splits.items()
     }
     scores = {split: {name: score.value for name, score in result.headline.items()} for split, result in splits.items()}
-    print(json.dumps({**summary.model_dump(mode="json"), "scores": scores, "conditions": conditions}))
+    unseen = {
+        split: {name: score.value for name, score in result.subsets["unseen"].headline.items()}
+        for split, result in splits.items()
+        if "unseen" in result.subsets
+    }
+    verdict = summary.scores.verdict.model_dump() if summary.scores and summary.scores.verdict else None
+    more = {"scores": scores, "conditions": conditions, "unseen": unseen, "verdict": verdict}
+    print(json.dumps(summary.model_dump(mode="json") | more))

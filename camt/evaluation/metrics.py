@@ -6,16 +6,27 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from sacrebleu import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from camt.schemas.recipe import Evaluation, Metric
-from camt.schemas.results import Score
+from camt.schemas.results import Comparison, Score
 
 RESAMPLES = 1000
+TOKENISED, PLAIN = 0, 1
 
 
 class Lines(NamedTuple):
     tokenised: list[str]
     plain: list[str]
+
+    def only(self, rows: Sequence[int]) -> "Lines":
+        return Lines([self.tokenised[row] for row in rows], [self.plain[row] for row in rows])
+
+    @staticmethod
+    def joined(parts: Sequence["Lines"]) -> "Lines":
+        return Lines(
+            [line for part in parts for line in part.tokenised], [line for part in parts for line in part.plain]
+        )
 
 
 def score_all(
@@ -29,25 +40,41 @@ def score_all(
     return scores
 
 
-def _score(metric: Metric, hypotheses: Lines, references: Lines, target: str, lowercase: bool) -> Score:
-    match metric:
-        case "bleu" if target != "zh":  # as the papers score: on Moses-tokenised text
-            return _sacrebleu(BLEU(tokenize="none", force=True), hypotheses.tokenised, references.tokenised)
-        case "bleu" | "bleu_detok":
-            standard = BLEU(tokenize="zh" if target == "zh" else "13a", lowercase=lowercase)
-            return _sacrebleu(standard, hypotheses.plain, references.plain)
-        case "chrf":
-            return _sacrebleu(CHRF(lowercase=lowercase), hypotheses.plain, references.plain)
-        case "meteor":
-            return meteor(hypotheses.tokenised, references.tokenised)
+def bleu_of(hypotheses: Lines, references: Lines, target: str, lowercase: bool) -> float:
+    metric, side = _sacrebleu("bleu", target, lowercase)
+    return metric.corpus_score(hypotheses[side], [references[side]]).score
 
 
-def _sacrebleu(metric: Any, hypotheses: list[str], references: list[str]) -> Score:
+def compare(system: Lines, rival: Lines, references: Lines, target: str, lowercase: bool) -> Comparison:
+    metric, side = _sacrebleu("bleu", target, lowercase)
+    systems = [("rival", rival[side]), ("system", system[side])]
+    theirs, ours = PairedTest(systems, {"BLEU": metric}, [references[side]], "bs", RESAMPLES)()[1]["BLEU"]
+    gain = ours.score - theirs.score
+    # For equal scores, sacreBLEU gives its smallest p.
+    return Comparison(rows=len(references.plain), gain=gain, p=ours.p_value if gain else 1.0)
+
+
+def _score(name: Metric, hypotheses: Lines, references: Lines, target: str, lowercase: bool) -> Score:
+    if name == "meteor":
+        return meteor(hypotheses.tokenised, references.tokenised)
+    metric, side = _sacrebleu(name, target, lowercase)
+    score = metric.corpus_score(hypotheses[side], [references[side]], n_bootstrap=RESAMPLES)
+    return Score(value=score.score, interval=float(score._ci), signature=str(metric.get_signature()))
+
+
+def _sacrebleu(name: Metric, target: str, lowercase: bool) -> tuple[Any, int]:
+    """The metric, and the side of Lines that it reads."""
+    metric: Any
+    if name == "chrf":
+        metric, side = CHRF(lowercase=lowercase), PLAIN
+    elif name == "bleu" and target != "zh":  # as the papers score: on Moses-tokenised text
+        metric, side = BLEU(tokenize="none", force=True), TOKENISED
+    else:
+        metric, side = BLEU(tokenize={"zh": "zh", "ja": "char"}.get(target, "13a"), lowercase=lowercase), PLAIN
     # sacreBLEU's resamples are float32, and it fails to average them when some of them score a plain 0.0.
     from_statistics = metric._compute_score_from_stats
     metric._compute_score_from_stats = lambda statistics: from_statistics([float(count) for count in statistics])
-    score = metric.corpus_score(hypotheses, [references], n_bootstrap=RESAMPLES)
-    return Score(value=score.score, interval=float(score._ci), signature=str(metric.get_signature()))
+    return metric, side
 
 
 class _NoSynonyms:
@@ -84,7 +111,5 @@ def sense_accuracy(
 
 def plain_scores(hypotheses: list[str], references: list[str], target: str) -> tuple[float, float]:
     """Standard BLEU and chrF, ignoring case: for models that may tokenise differently."""
-    bleu = BLEU(tokenize="zh" if target == "zh" else "13a", lowercase=True)
-    return bleu.corpus_score(hypotheses, [references]).score, CHRF(lowercase=True).corpus_score(
-        hypotheses, [references]
-    ).score
+    bleu, chrf = (_sacrebleu(name, target, lowercase=True)[0] for name in ("bleu_detok", "chrf"))
+    return bleu.corpus_score(hypotheses, [references]).score, chrf.corpus_score(hypotheses, [references]).score

@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 
 from camt.errors import UserError
 from camt.flows import HEARTBEAT, TAG
-from camt.progress import Progress
+from camt.progress import Progress, silent
 from camt.schemas.loading import load_recipe
-from camt.stages.pipeline import stages_until
-from camt.stages.running import Runner, Summary
+from camt.schemas.recipe import Recipe
+from camt.schemas.study import Trial, load_study
+from camt.stages.pipeline import PIPELINE, stages_until
+from camt.stages.running import Runner, Summary, progress_of
+from camt.stages.study import StudySummary, run_study
 from camt.storage.store import Store
 
 T = TypeVar("T")
@@ -26,8 +29,32 @@ def launch(
 
         return pipeline(recipe, overrides, str(store.root), until, ray=ray)
 
-    need = "--ray" if ray else "questions.api_key_secret" if runner.recipe.questions.api_key_secret else None
-    return runner.reuse(progress) or flow_or_threads(as_a_flow, runner.run_in_threads, need)
+    return runner.reuse(progress) or flow_or_threads(
+        as_a_flow, runner.run_in_threads, _needs_server(ray, [runner.recipe])
+    )
+
+
+def launch_study(
+    study: str, overrides: dict[str, Any], base: str | None, store: Store, ray: str | None
+) -> StudySummary:
+    loaded = load_study(study, overrides, base)
+
+    def as_a_flow() -> StudySummary:
+        from camt.flows.study import study as study_flow
+
+        return study_flow(study, overrides, str(store.root), base, ray=ray)
+
+    def run(trial: Trial) -> Summary:
+        runner = Runner(trial.recipe, store, PIPELINE)
+        return runner.reuse(silent) or runner.run_in_threads()
+
+    need = _needs_server(ray, [trial.recipe for trial in loaded.trials()])
+    return flow_or_threads(as_a_flow, lambda: run_study(loaded, store, run, progress_of("study")), need)
+
+
+def _needs_server(ray: str | None, recipes: list[Recipe]) -> str | None:
+    secret = any(recipe.questions.api_key_secret for recipe in recipes)
+    return "--ray" if ray else "questions.api_key_secret" if secret else None
 
 
 def flow_or_threads(as_a_flow: Callable[[], T], in_threads: Callable[[], T], needs_server: str | None) -> T:

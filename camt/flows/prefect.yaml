@@ -38,3 +38,11 @@ deployments:
   - <<: *deployment
     name: evaluation
     entrypoint: camt.flows.pipeline.evaluation
+  - <<: *deployment
+    name: study
+    entrypoint: camt.flows.study.study
+    parameters:
+      study: ablation
+      base: demo
+      overrides: {}
+      store: "{{ $CAMT_STORE }}"

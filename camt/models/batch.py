@@ -1,9 +1,13 @@
 """Packed batches: several sentences to a row, in one shape for every step."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from camt.schemas.rows import PAD
 
 
 class Text(NamedTuple):
@@ -17,6 +21,12 @@ class Text(NamedTuple):
 
 def stack(texts: list[Text]) -> Text:
     return Text(*(torch.cat(field) for field in zip(*texts, strict=True)))
+
+
+def a_row_each(sentences: Sequence[Sequence[int]], device: torch.device) -> Text:
+    ids = pad_sequence([torch.tensor(sentence) for sentence in sentences], True, PAD).to(device)
+    numbers = torch.arange(1, len(ids) + 1, device=device)[:, None]
+    return Text(ids, torch.arange(ids.shape[1], device=device).expand_as(ids), numbers * (ids != PAD))
 
 
 class Batch(NamedTuple):

@@ -38,9 +38,13 @@ class SelectiveAttention(nn.Module):
 
     def forward(self, text: Tensor, slots: Slots, patches: Tensor) -> Tensor:
         """text: [rows, width, d]; patches: [slots, 1 + patches, d]."""
+        _, attended, gate = self.attend(text, slots, patches)
+        return (1 - gate) * text + gate * attended
+
+    def attend(self, text: Tensor, slots: Slots, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The weights, [slots, longest, 1 + patches]; what they gather; and the gate."""
         # q·(Kp) = (Kᵀq)·p and Σ a Vp = V Σ a p: both projections move from 197 patches to about 15 words.
         queries = slots.spread(self.query(text) @ self.key.weight * text.shape[-1] ** -0.5)
         weights = self.dropout(torch.softmax(queries @ patches.mT, dim=-1))
         attended = self.output(self.value(slots.pack(weights @ patches)))
-        gate = torch.sigmoid(self.gate(torch.cat([text, attended], dim=-1)))
-        return (1 - gate) * text + gate * attended
+        return weights, attended, torch.sigmoid(self.gate(torch.cat([text, attended], dim=-1)))

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
-from torch.nn.utils.rnn import pad_sequence
 
-from camt.models.batch import Slots, Text
+from camt.models.batch import Slots, Text, a_row_each
 from camt.models.features import FeatureTable
 from camt.models.layers import Memory, attention_mask
 from camt.models.losses import vocabulary_chunks
@@ -28,25 +27,31 @@ class Source(NamedTuple):
     picture: str | None  # a key of the feature table
 
 
-def translate_ids(
+class Found(NamedTuple):
+    ids: list[int]  # without END
+    score: float
+
+
+def search_ids(
     network: Network,
     sources: Sequence[Source],
     features: FeatureTable | None,
     decoding: Decoding,
+    count: int = 1,
     progress: Progress = silent,
-) -> list[list[int]]:
-    """The best hypothesis for each source, without END. A repeated source is searched once; an empty one never."""
+) -> list[list[Found]]:
+    """The best `count` hypotheses for each source. A repeated source is searched once; an empty one never."""
     device = network.embedding.weight.device
     budget = (GPU_BATCH if device.type == "cuda" else CPU_BATCH) // decoding.beam
     distinct = [source for source in dict.fromkeys(sources) if len(source.ids) > 1]
-    found: dict[Source, list[int]] = {}
+    found: dict[Source, list[Found]] = {}
     for batch in _batches(distinct, budget):
         progress("translating", len(found), len(distinct))
-        ids = pad_sequence([torch.tensor(source.ids) for source in batch], True, PAD).to(device)
+        text = a_row_each([source.ids for source in batch], device)
         rows = [features.row_of[source.picture] for source in batch if features and source.picture]
         pictures = features.take(torch.tensor(rows, device=device)) if features and rows else None
-        found.update(zip(batch, beam_search(network, ids, pictures, decoding), strict=True))
-    return [found.get(source, []) for source in sources]
+        found.update(zip(batch, beam_search(network, text, pictures, decoding, count), strict=True))
+    return [found.get(source, [Found([], 0.0)]) for source in sources]
 
 
 def _batches(sources: Sequence[Source], budget: int) -> list[list[Source]]:
@@ -63,14 +68,16 @@ def _batches(sources: Sequence[Source], budget: int) -> list[list[Source]]:
 
 
 @torch.inference_mode()
-def beam_search(network: Network, ids: Tensor, features: Tensor | None, decoding: Decoding) -> list[list[int]]:
+def beam_search(
+    network: Network, text: Text, features: Tensor | None, decoding: Decoding, count: int
+) -> list[list[Found]]:
     """A sentence's search ends once `beam` hypotheses have ended, or at twice its length plus ten."""
-    beam, device = decoding.beam, ids.device
-    decoder = _Stepper(network, ids, features)
+    beam, ids, device = decoding.beam, text.ids, text.ids.device
+    decoder = _Stepper(network, text, features)
     sentences = torch.arange(len(ids), device=device)  # those still being searched
     limits = 2 * (ids != PAD).sum(dim=1) + 10
     ended = torch.zeros_like(limits)
-    best = _Best(len(ids), int(limits.max()), device)
+    best = _Best(len(ids), count, int(limits.max()), device)
     scores = torch.zeros(len(ids), 1, device=device)  # [sentences, hypotheses]: one at first, then `beam`
     tokens = torch.full((len(ids), 1, 1), END, device=device)  # [sentences, hypotheses, length]
     while len(sentences):
@@ -83,9 +90,7 @@ def beam_search(network: Network, ids: Tensor, features: Tensor | None, decoding
         at_limit = limits <= length
         least = torch.cat([top, end_scores], dim=1).topk(beam).values[:, -1:]
         ending = (end_scores >= least) | at_limit[:, None]
-        score, rank = end_scores.masked_fill(~ending, -torch.inf).max(dim=1)
-        rows = torch.arange(len(sentences), device=device)
-        best.offer(sentences, score / length**decoding.length_penalty, tokens[rows, rank, 1:])
+        best.offer(sentences, end_scores.masked_fill(~ending, -torch.inf) / length**decoding.length_penalty, tokens)
         ended += ending.sum(dim=1)
 
         going = ((ended < beam) & ~at_limit).nonzero()[:, 0]
@@ -94,34 +99,45 @@ def beam_search(network: Network, ids: Tensor, features: Tensor | None, decoding
         tokens = torch.cat([tokens[going[:, None], parents], following[:, :, None]], dim=2)
         decoder.keep(going, (going[:, None] * hypotheses + parents).flatten())
         sentences, limits, ended = sentences[going], limits[going], ended[going]
-    return [[token for token in row if token != PAD] for row in best.tokens.tolist()]
+    return best.found()
 
 
 class _Best:
-    """Each sentence's best ended hypothesis so far."""
+    """Each sentence's best ended hypotheses so far."""
 
-    def __init__(self, sentences: int, longest: int, device: torch.device) -> None:
-        self.scores = torch.full((sentences,), -torch.inf, device=device)
-        self.tokens = torch.full((sentences, longest), PAD, device=device)
+    def __init__(self, sentences: int, count: int, longest: int, device: torch.device) -> None:
+        self._scores = torch.full((sentences, count), -torch.inf, device=device)
+        self._tokens = torch.full((sentences, count, longest), PAD, device=device)
 
     def offer(self, sentences: Tensor, scores: Tensor, tokens: Tensor) -> None:
-        better = scores > self.scores[sentences]
-        self.scores[sentences] = torch.maximum(scores, self.scores[sentences])
-        held = self.tokens[sentences, : tokens.shape[1]]
-        self.tokens[sentences, : tokens.shape[1]] = torch.where(better[:, None], tokens, held)
+        length = tokens.shape[2]
+        scores, places = torch.cat([self._scores[sentences], scores], dim=1).topk(self._scores.shape[1])
+        tokens = torch.cat([self._tokens[sentences, :, :length], tokens], dim=1)
+        self._scores[sentences], self._tokens[sentences, :, :length] = (
+            scores,
+            tokens.take_along_dim(places[..., None], 1),
+        )
+
+    def found(self) -> list[list[Found]]:
+        return [
+            [
+                Found([token for token in ids[1:] if token != PAD], score)
+                for ids, score in zip(*each, strict=True)
+                if score > -torch.inf
+            ]
+            for each in zip(self._tokens.tolist(), self._scores.tolist(), strict=True)
+        ]
 
 
 class _Stepper:
     """The decoder, a token at a time."""
 
-    def __init__(self, network: Network, ids: Tensor, features: Tensor | None) -> None:
-        numbers = torch.arange(1, len(ids) + 1, device=ids.device)[:, None]
-        text = Text(ids, torch.arange(ids.shape[1], device=ids.device).expand_as(ids), numbers * (ids != PAD))
+    def __init__(self, network: Network, text: Text, features: Tensor | None) -> None:
         encoded = network.encode(text)
         if features is not None:
             patches = network.projection(torch.cat([features[:1], features]))  # slot 0 is the padding's
-            encoded = network.fusion(encoded, Slots(text, len(patches), ids.shape[1]), patches)
-        self._network, self._mask = network, attention_mask(numbers, text.segments)
+            encoded = network.fusion(encoded, Slots(text, len(patches), text.ids.shape[1]), patches)
+        self._network, self._mask = network, attention_mask(text.segments[:, :1], text.segments)
         table = network.embedding.weight
         self._output = pad(table, (0, 0, 0, -len(table) % GROUP)).T.contiguous()
         self._source = network.decoder.remember(encoded)

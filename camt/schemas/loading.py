@@ -13,7 +13,14 @@ from camt.errors import UserError
 from camt.schemas.recipe import Recipe, Section
 
 BUILT_IN = Path(str(files("camt") / "recipes"))
-PATH_KEYS = ("corpus.path", "corpus.images", "questions.path", "questions.template")
+PATH_KEYS = (
+    "corpus.path",
+    "corpus.images",
+    "questions.path",
+    "questions.template",
+    "evaluation.probe_keys",
+    "evaluation.commute",
+)
 MODEL_KEYS = (
     "features.model",
     "questions.model",
@@ -60,10 +67,10 @@ def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Reci
         raise UserError(f"Recipe {recipe}: {problems_of(error)}.") from None
 
 
-def absolute(recipe: str, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The same recipe and overrides, for a process that starts in another folder."""
-    named = recipe if recipe in built_in_names() else str(_locate(recipe, Path()))
-    return named, _anchored(overrides, Path.cwd())
+def absolute(recipe: str, overrides: Mapping[str, Any], folder: Path = Path()) -> tuple[str, dict[str, Any]]:
+    """The same recipe and overrides, for a process that does not start in `folder`."""
+    named = recipe if recipe in built_in_names() else str(_locate(recipe, folder))
+    return named, _anchored(overrides, folder.absolute())
 
 
 def _anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:

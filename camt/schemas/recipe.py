@@ -29,7 +29,8 @@ Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 Cosine = Annotated[float, Field(ge=-1, le=1)]
 Metric = Literal["bleu", "meteor", "chrf", "bleu_detok"]
-Condition = Literal["right", "shuffled", "none"]
+Condition = Literal["right", "shuffled", "none", "text-only"]  # the last is another model's
+Probe = Literal["colour", "character"]
 
 
 class Section(BaseModel):
@@ -69,6 +70,10 @@ class Audit(Section):
         default=0.05, ge=0, le=1, description="Stop if a larger share of training rows is unusable."
     )
     max_characters: int = Field(default=1000, ge=1, le=MAX_CHARACTERS, description="Longer sentences are unusable.")
+    pictures: bool = Field(default=True, description="Look, with CLIP, for runs of pictures that are other rows'.")
+    max_wrong_pictures: float = Field(
+        default=0.2, ge=0, le=1, description="Stop if a larger share of training pictures is in such runs."
+    )
 
 
 class Questions(Section):
@@ -114,6 +119,10 @@ class Questions(Section):
     clip_model: str | None = Field(default=None, description="Another open_clip model: a hub name or a folder.")
     clip_revision: Commit | None = Field(default=None, description="Its commit.")
     max_failed: float = Field(default=0.3, ge=0, le=1, description="Stop if a larger share of captions gets no pair.")
+    held_out: Share = Field(default=0.03, description="Share of the pairs kept from training, to measure VQA.")
+    corrupt: Literal["questions", "answers", "source"] | None = Field(
+        default=None, description="An experiment: train on other rows' `questions` or `answers`, or ask the `source`."
+    )
     wait_for_review: bool = Field(default=False, description="A deployment pauses until the sample is reviewed.")
 
     @model_validator(mode="after")
@@ -131,7 +140,11 @@ class Questions(Section):
 
 class Subwords(Section):
     merges: Count = Field(default=10_000, description="Joint BPE merges.")
-    lowercase: bool = Field(default=True, description="Lower-case all text, as the papers do.")
+    lowercase: bool = Field(default=True, description="Lower-case all text, as the papers do. Off for your own corpus.")
+    tokeniser: Literal["moses", "exact"] = Field(
+        default="moses", description="`moses`, as in the papers, or `exact`, the default for your own corpus."
+    )
+    mask: Probe | None = Field(default=None, description="A probe: hide `colour` or `character` words in all sources.")
 
 
 class Features(Section):
@@ -225,6 +238,12 @@ class Evaluation(Section):
     senses: tuple[tuple[str, ...], ...] = Field(
         default=(),
         description="Groups of rival target words. Adds the metric `senses`: how often the right one is chosen.",
+    )
+    baseline: str | None = Field(default=None, description="NAME@VERSION of a text-only model that pictures must beat.")
+    probe_keys: Location | None = Field(default=None, description="The folder of answer keys for `subwords.mask`.")
+    commute: Location | None = Field(default=None, description="CoMMuTE's folder, with its pictures somewhere below.")
+    ambiguous: bool = Field(
+        default=False, description="Also score the test rows that the language model finds ambiguous."
     )
 
 

@@ -1,7 +1,12 @@
 """The JSON files inside artifacts."""
 
+from camt.errors import examples
 from camt.schemas.manifest import Record
-from camt.schemas.recipe import Condition, Features, Model, Objective
+from camt.schemas.recipe import Condition, Features, Model, Objective, Probe
+from camt.schemas.rows import is_test
+
+ALSO_IN_TRAIN, WRONG_PICTURES = "also in train", "wrong pictures"
+SIGNIFICANT = 0.05
 
 
 class Finding(Record):
@@ -15,10 +20,28 @@ class Finding(Record):
     def outcome(self) -> str:
         return "set aside" if self.set_aside else "used as text" if self.as_text else "kept"
 
+    @property
+    def where(self) -> str:
+        return f"{self.lines[0]} to {self.lines[-1]}" if self.check == WRONG_PICTURES else examples(self.lines)
+
+    def __str__(self) -> str:
+        return f"{self.check.capitalize()}: {len(self.lines):,} of {self.split} (lines {self.where}), {self.outcome}"
+
 
 class Findings(Record):
     rows: dict[str, int]  # usable, by split
     findings: list[Finding]
+
+    @property
+    def grave(self) -> list[Finding]:
+        """Those that a summary names."""
+        return [
+            found
+            for found in self.findings
+            if found.set_aside
+            or found.check == WRONG_PICTURES
+            or (found.check == ALSO_IN_TRAIN and is_test(found.split))
+        ]
 
 
 class Blueprint(Record):
@@ -37,6 +60,7 @@ class ModelSettings(Record):
     lowercase: bool
     features: Features | None  # None where the picture plays no part in translating
     encoder_weights: str | None  # their name and commit, or the digest of their folder
+    mask: Probe | None = None
 
 
 class Epoch(Record):
@@ -56,9 +80,23 @@ class Score(Record):
     interval: float | None = None  # half the width of the 95% bootstrap interval
 
 
-class SplitScores(Record):
+class Comparison(Record):
+    """Of BLEU, by the paired bootstrap."""
+
     rows: int
-    rows_with_picture: int
+    gain: float
+    p: float
+
+    @property
+    def better(self) -> bool:
+        return self.gain > 0 and self.p < SIGNIFICANT
+
+    def __str__(self) -> str:
+        return f"{self.gain:+.2f} (p = {self.p:.3f})"
+
+
+class Subset(Record):
+    rows: int
     conditions: dict[Condition, dict[str, Score]]
 
     @property
@@ -66,5 +104,61 @@ class SplitScores(Record):
         return self.conditions.get("right") or self.conditions["none"]
 
 
+class SplitScores(Subset):
+    rows_with_picture: int
+    subsets: dict[str, Subset] = {}
+    by_length: dict[str, Subset] = {}
+    right_against: dict[Condition, Comparison] = {}  # on the unseen rows that have a picture
+    sweep: dict[int, float] = {}  # BLEU on the rows with a picture, by the percentage of wrong ones
+
+
+class Verdict(Record):
+    helped: bool | None  # None where the evidence cannot tell
+    text: str
+
+
 class Scores(Record):
     splits: dict[str, SplitScores]
+    right_against: dict[Condition, Comparison] = {}  # all splits together
+    verdict: Verdict | None = None
+
+
+class Retrieval(Record):
+    candidates: int
+    at_1: float  # percent
+    at_10: float
+
+
+class Accuracy(Record):
+    rows: int
+    percent: float
+
+
+class Attention(Record):
+    picture_hash: str
+    words: list[tuple[str, list[float]]]  # each with its weight on the global vector and on each patch
+
+
+class Analysis(Record):
+    gate: float | None
+    retrieval: Retrieval | None
+    answers: dict[Condition, Accuracy]
+    attention: list[Attention]
+    commute: Accuracy | None
+
+
+class StudyLine(Record):
+    split: str
+    subset: str
+    rows: int
+    arm: str
+    scores: dict[str, list[float]]  # by metric, then seed
+    against_baseline: list[Comparison]  # by seed
+
+
+class StudyTable(Record):
+    name: str
+    seeds: tuple[int, ...]
+    baseline: str
+    lines: list[StudyLine]
+    helped: dict[str, list[bool | None]]  # by arm, then seed

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 # Ids that every vocabulary starts with. END also starts each target.
 PAD, END = 0, 1
+# The split of a row that shares its source with one split and its picture with another.
+LINKING = "none"
 
 
 class Row(NamedTuple):
@@ -62,4 +64,4 @@ class FeatureLocation(NamedTuple):
 
 
 def is_test(split: str) -> bool:
-    return split not in ("train", "val")
+    return split not in ("train", "val", LINKING)

@@ -54,6 +54,14 @@ def estimate(recipe: Recipe, store: Store, steps: Mapping[str, Step]) -> Estimat
 
 def describe_cost(recipe: Recipe, steps: Mapping[str, Step], found: Estimate | None) -> str:
     questions, step = recipe.questions, steps.get("questions")
+    judged = steps.get("ambiguity")
+    more = (
+        ". It is also asked about each test sentence, on a budget of the same size"
+        if judged and judged.action in ("build", "depends")
+        else ""
+    )
+    if found is None and more:
+        return f"{questions.model if questions.base_url else 'the local model'} is asked about each test sentence"
     if found is None:
         local = step and step.action not in ("reuse", "skip") and not questions.path
         return "runs on this machine, at no cost" if local else "not asked"
@@ -64,4 +72,5 @@ def describe_cost(recipe: Recipe, steps: Mapping[str, Step], found: Estimate | N
         f"With regeneration, at most {found.most_requests:,} requests and about ${found.most_dollars:,.2f}. "
         f"${found.spent:,.2f} of the budget of ${found.budget:g} is spent"
         + (", so the stage will stop early unless you raise questions.budget" if short else "")
+        + more
     )

@@ -8,6 +8,7 @@ from camt.schemas.results import Blueprint, ModelSettings
 from camt.stages.features import feature_table
 from camt.stages.stage import Job, Reads, Stage
 from camt.stages.starting import starting_model, starting_parts
+from camt.stages.subwords import copy_subwords, subword_files
 from camt.stages.tokens import examples_of
 from camt.storage.files import write_json
 from camt.storage.store import Work
@@ -21,9 +22,11 @@ def reads(job: Job) -> Reads:
         "objective": recipe.objective.without(),
         "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate", "start_from"),
         **recipe.corpus.only("source", "target"),
-        **recipe.subwords.only("lowercase"),
+        **recipe.subwords.model_dump(include={"lowercase", "mask"}, exclude_none=True),
     }
-    inputs = job.parts("tokens", "train", "val", "vocabulary.json") | job.parts("subwords", "codes.txt")
+    inputs = job.parts("tokens", "train", "val", "vocabulary.json") | job.parts(
+        "subwords", *subword_files(job.upstream["subwords"])
+    )
     return Reads(settings, inputs | job.parts("features", "encoder") | starting_parts(job, "weights.safetensors"))
 
 
@@ -33,7 +36,7 @@ def make(job: Job, work: Work) -> Contents:
 
     recipe = job.recipe
     vocabulary = shutil.copyfile(job.upstream["tokens"].path / "vocabulary.json", work.output / "vocabulary.json")
-    shutil.copyfile(job.upstream["subwords"].path / "codes.txt", work.output / "codes.txt")
+    copy_subwords(job.upstream["subwords"], work.output)
     training, validation = examples_of(job, "train"), examples_of(job, "val")
     features = feature_table(job, (example.picture_hash for example in training + validation), work)
     blueprint = Blueprint(
@@ -58,6 +61,7 @@ def make(job: Job, work: Work) -> Contents:
         lowercase=recipe.subwords.lowercase,
         features=encoder,
         encoder_weights=encoder_weights,
+        mask=recipe.subwords.mask,
     )
     write_tensors(work.output / "weights.safetensors", weights)
     write_json(work.output / "settings.json", settings)

@@ -1,6 +1,8 @@
 """The stages, in order."""
 
 from camt.errors import UserError
+from camt.stages.ambiguity import AMBIGUITY
+from camt.stages.analysis import ANALYSIS
 from camt.stages.audit import AUDIT
 from camt.stages.corpus import CORPUS
 from camt.stages.features import FEATURES
@@ -15,7 +17,7 @@ from camt.stages.translations import TRANSLATIONS
 
 DATASET = (CORPUS, AUDIT, QUESTIONS, SUBWORDS, TOKENS, FEATURES)
 TRAINING = (*DATASET, MODEL)
-PIPELINE = (*TRAINING, TRANSLATIONS, SCORES, REPORT)
+PIPELINE = (*TRAINING, AMBIGUITY, TRANSLATIONS, ANALYSIS, SCORES, REPORT)
 
 
 def stages_until(last: str | None) -> tuple[Stage, ...]:

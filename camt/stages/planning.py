@@ -26,7 +26,7 @@ def plan(recipe: Recipe, store: Store, stages: Sequence[Stage], progress: Progre
         awaited = [name for name in stage.needs if steps[name].action in ("build", "depends")]
         job = Job(recipe, store, upstream, progress)
         if not stage.wanted(recipe):
-            step = Step("skip", "the objective does not use it")
+            step = Step("skip", "the recipe does not use it")
         elif awaited and not any((store.root / "artifacts" / stage.name).glob("*")):
             step = Step("build", "not built before")
         elif awaited:

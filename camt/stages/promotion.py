@@ -69,9 +69,10 @@ def _translate(job: Job, rows: Sequence[Row], owner: Job) -> list[str]:
 
     translator = Translator(job.upstream["model"].path, job.recipe.decoding)
     encoder, hashes = translator.settings.features, sorted({row.picture_hash for row in rows if row.picture_hash})
-    if not (encoder and hashes):
-        return translator.translate_with([(row.source, None) for row in rows], None)
-    locations, _ = ensure_features(job.store, encoder, hashes, album_of(owner), job.progress)
     with tempfile.TemporaryDirectory() as folder:
-        features = FeatureTable(hashes, read_features(job.store.root, locations, Path(folder, "features.npy")))
-        return translator.translate_with([(row.source, row.picture_hash) for row in rows], features)
+        features = None
+        if encoder and hashes:
+            locations, _ = ensure_features(job.store, encoder, hashes, album_of(owner), job.progress)
+            features = FeatureTable(hashes, read_features(job.store.root, locations, Path(folder, "features.npy")))
+        asked = [(row.source, row.picture_hash if features else None) for row in rows]
+        return [best.text for (best,) in translator.search(asked, features)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -12,7 +13,7 @@ from camt.errors import PassingFault
 from camt.progress import Progress, Spread, silent
 from camt.schemas.manifest import Record, Run
 from camt.schemas.recipe import Recipe
-from camt.schemas.results import Scores
+from camt.schemas.results import Findings, Scores
 from camt.stages.changes import describe_changes
 from camt.stages.pipeline import PIPELINE
 from camt.stages.planning import plan
@@ -26,6 +27,11 @@ from camt.storage.store import Artifact, Store
 LISTENER: ContextVar[Callable[[str, str, int, int], None] | None] = ContextVar("listener", default=None)
 
 
+def progress_of(name: str) -> Progress:
+    """For work outside any stage."""
+    return partial(listener, name) if (listener := LISTENER.get()) else silent
+
+
 class Outcome(Record):
     status: Literal["built", "reused", "skipped"]
     path: Path | None = None
@@ -37,6 +43,7 @@ class Summary(Record):
     run: str
     stages: dict[str, Outcome]
     scores: Scores | None
+    findings: list[str] = []  # the grave ones
 
 
 class Pending(Protocol):
@@ -138,11 +145,12 @@ class Runner:
         return record_run(self.store, self.recipe.name, self.recipe.model_dump(mode="json"), self.keys, changes_since)
 
     def _conclude(self, outcomes: dict[str, Outcome]) -> Summary:
-        scores = self.artifacts.get("scores")
+        scores, audit = self.artifacts.get("scores"), self.artifacts.get("audit")
         return Summary(
             run=self.record().label if self._record else self.recipe.name,
             stages={stage.name: outcomes.get(stage.name, Outcome(status="skipped")) for stage in PIPELINE},
             scores=read_json(scores.path / "scores.json", Scores) if scores else None,
+            findings=[*map(str, read_json(audit.path / "findings.json", Findings).grave)] if audit else [],
         )
 
 

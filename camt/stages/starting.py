@@ -11,11 +11,12 @@ from camt.storage.store import Artifact, Store
 
 
 def pinned(recipe: Recipe, store: Store) -> Recipe:
-    """With the version's number, since an alias may move during the run and after it."""
-    if not recipe.training.start_from:
-        return recipe
-    label = find_run(store, recipe.training.start_from, "model").label
-    return recipe.model_copy(update={"training": recipe.training.model_copy(update={"start_from": label})})
+    """With the numbers of the versions that it names, since an alias may move during the run and after it."""
+    for section, key, stage in (("training", "start_from", "model"), ("evaluation", "baseline", "translations")):
+        if label := getattr(settings := getattr(recipe, section), key):
+            numbered = settings.model_copy(update={key: find_run(store, label, stage).label})
+            recipe = recipe.model_copy(update={section: numbered})
+    return recipe
 
 
 def starting_model(job: Job) -> Artifact | None:
@@ -30,7 +31,7 @@ def starting_model(job: Job) -> Artifact | None:
     )
     fixed: dict[str, set[str]] = {
         "corpus": {"source", "target"},
-        "subwords": {"lowercase"},
+        "subwords": {"lowercase", "tokeniser"},
         "model": {"layers", "width", "feed_forward", "heads", "norm"},
         "features": {"encoder", "model", "revision"} if pictures else set(),
     }
@@ -44,6 +45,6 @@ def starting_model(job: Job) -> Artifact | None:
     return artifact
 
 
-def starting_parts(job: Job, name: str) -> dict[str, str]:
+def starting_parts(job: Job, *names: str) -> dict[str, str]:
     earlier = starting_model(job)
-    return {f"an earlier model/{name}": earlier.part(name)} if earlier else {}
+    return {f"an earlier model/{name}": earlier.part(name) for name in names} if earlier else {}

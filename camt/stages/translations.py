@@ -1,60 +1,66 @@
 """Hypotheses for each test split, with the right pictures, with shuffled ones and with none."""
 
 import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from camt.corpus.vocabulary import Vocabulary
+from camt.corpus.tokeniser import CARRIER_FILE
 from camt.evaluation.conditions import picture_conditions
 from camt.schemas.manifest import Contents
-from camt.stages.audit import held_out_splits
+from camt.schemas.rows import Row
+from camt.stages.audit import held_out_splits, usable_rows
 from camt.stages.features import feature_table
 from camt.stages.stage import Job, Reads, Stage
-from camt.stages.tokens import examples_of
 from camt.storage.files import whole, write_lines
 from camt.storage.store import Work
 
+if TYPE_CHECKING:
+    from camt.translator import Translator
+
+
+def model_parts(job: Job) -> dict[str, str]:
+    files = [name for name in job.upstream["model"].manifest.files if name != "curves.json"]
+    return job.parts("model", *files) | job.parts("features", "encoder")
+
 
 def reads(job: Job) -> Reads:
-    inputs = job.parts("model", "weights.safetensors", "settings.json", "vocabulary.json")
-    inputs |= job.parts("tokens", *(f"{split}.source" for split in held_out_splits(job)))
-    return Reads(job.recipe.decoding.without(), inputs | job.parts("features", "encoder"))
+    columns = [f"{split}.{name}" for split in held_out_splits(job) for name in ("source", "picture_hash")]
+    return Reads(job.recipe.decoding.without(), model_parts(job) | job.parts("audit", *columns))
 
 
 def make(job: Job, work: Work) -> Contents:
-    splits = held_out_splits(job)
+    from camt.translator import Translator
+
+    splits, rows = held_out_splits(job), usable_rows(job)
+    translator = Translator(job.upstream["model"].path, job.recipe.decoding)
     for split in splits:
         if not (work.units / f"{split}.done").exists():
-            _translate(job, split, work)
+            _translate(job, translator, split, rows[split], work)
         for path in work.units.glob(f"{split}.*.t*"):
             shutil.copyfile(path, work.output / path.name)
     return Contents(facts={"splits": len(splits)})
 
 
-def _translate(job: Job, split: str, work: Work) -> None:
+def _translate(job: Job, translator: "Translator", split: str, rows: Sequence[Row], work: Work) -> None:
     from camt.corpus.moses import Moses
-    from camt.models.loading import load_network
-    from camt.models.search import Source, translate_ids
-
-    model, examples = job.upstream["model"].path, examples_of(job, split)
-    network, settings = load_network(model)
-    vocabulary, moses = Vocabulary.read(model / "vocabulary.json"), Moses(settings.target, settings.lowercase)
-    pictures = [example.picture_hash if settings.features else None for example in examples]
-    conditions = picture_conditions(pictures)
-    sources = [
-        Source(tuple(example.source), picture)
-        for shown in conditions.values()
-        for example, picture in zip(examples, shown, strict=True)
-    ]
 
     def progress(activity: str, done: int, total: int) -> None:
         job.progress(f"{activity} {split}", done, total)
 
-    found = translate_ids(network, sources, feature_table(job, pictures, work), job.recipe.decoding, progress)
+    settings = translator.settings
+    pictures = [row.picture_hash if settings.features else None for row in rows]
+    conditions = picture_conditions(pictures)
+    asked = [(row.source, seen) for shown in conditions.values() for row, seen in zip(rows, shown, strict=True)]
+    found = [best for (best,) in translator.search(asked, feature_table(job, pictures, work), 1, progress)]
+    if CARRIER_FILE in job.upstream["model"].manifest.files:  # scores are on Moses's tokens, whatever the model's are
+        moses = Moses(settings.target, settings.lowercase)
+        found = [best._replace(tokenised=moses.tokenise(best.text)) for best in found]
     for number, condition in enumerate(conditions):
-        tokenised = [vocabulary.decode(ids) for ids in found[number * len(examples) :][: len(examples)]]
-        for kind, lines in (("tok", tokenised), ("txt", map(moses.detokenise, tokenised))):
+        own = found[number * len(rows) :][: len(rows)]
+        for kind, lines in (("tok", [best.tokenised for best in own]), ("txt", [best.text for best in own])):
             with whole(work.units / f"{split}.{condition}.{kind}") as path:
                 write_lines(path, lines)
     (work.units / f"{split}.done").touch()
 
 
-TRANSLATIONS = Stage("translations", 1, ("audit", "tokens", "features", "model"), reads, make)
+TRANSLATIONS = Stage("translations", 1, ("audit", "features", "model"), reads, make)

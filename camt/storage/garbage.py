@@ -52,10 +52,13 @@ def _kept(store: Store, runs: list[Run], keep: int | None) -> set[str]:
         kept += versions[-keep:] if keep else versions
         kept += [run for run in versions if run.number in aliased]
         kept += [run for run in versions if "model" in run.artifacts][-1:]  # what NAME@latest translates with
+    trials = {str(label) for run in kept if isinstance(named := run.recipe.get("runs"), list) for label in named}
     sections = ((run.recipe.get(section), key) for run in kept for section, key in REFERENCES)
-    return {run.label for run in kept} | {
-        str(section.get(key)) for section, key in sections if isinstance(section, dict)
-    }
+    return (
+        trials
+        | {run.label for run in kept}
+        | {str(section.get(key)) for section, key in sections if isinstance(section, dict)}
+    )
 
 
 def _size(path: Path) -> int:

@@ -2,7 +2,6 @@
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from camt.errors import examples
 from camt.schemas.recipe import Recipe
 from camt.schemas.results import Curves, Findings, Scores
 from camt.stages.questions import tries_of
@@ -23,7 +22,7 @@ def summarise(artifact: Artifact, recipe: Recipe) -> None:
                     "finding": f.check,
                     "split": f.split,
                     "rows": len(f.lines),
-                    "lines": examples(f.lines),
+                    "lines": f.where,
                     "outcome": f.outcome,
                 }
                 for f in found.findings

@@ -28,7 +28,7 @@ def imported_by(code):
 def test_run_prints_one_json_object(built, there):
     result = json.loads(camt("run", *there, "--json").stdout)
     assert result["run"] == "multi30k-cpu@1"
-    assert {stage["status"] for stage in result["stages"].values()} == {"reused"}
+    assert {stage["status"] for stage in result["stages"].values()} == {"reused", "skipped"}
     assert result["stages"]["model"]["path"] == str(built[1].stages["model"].path)
     assert result["scores"]["test2016"]["chrf"] == built[1].scores.splits["test2016"].conditions["right"]["chrf"].value
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from camt.corpus.moses import Moses
 from camt.evaluation.conditions import picture_conditions
-from camt.evaluation.metrics import Lines, meteor, score_all, sense_accuracy
+from camt.evaluation.metrics import Lines, compare, meteor, score_all, sense_accuracy
 from camt.schemas.recipe import Evaluation
 from camt.storage.files import write_lines
 from camt.storage.lines import read_lines
@@ -57,3 +57,36 @@ def test_shuffling_gives_each_row_with_a_picture_another_one(pictures):
     shuffled = picture_conditions(pictures)["shuffled"]
     assert set(shuffled) == set(pictures)
     assert all(other != own if own else other is None for own, other in zip(pictures, shuffled, strict=True))
+
+
+def damaged(lines, every):
+    return [
+        " ".join(word for n, word in enumerate(line.split()) if (n + row) % every) for row, line in enumerate(lines)
+    ]
+
+
+def test_meteor_equals_nltks(data):
+    from nltk.translate.meteor_score import meteor_score
+
+    class Empty:
+        def synsets(self, word):
+            return []
+
+    references = [
+        Moses("de", True).tokenise(line) for line in read_lines(data / "multi30k/data/task1/raw/val.de.gz")[:50]
+    ]
+    pairs = zip(references, damaged(references, 4), strict=True)
+    expected = [meteor_score([reference.split()], own.split(), wordnet=Empty()) for reference, own in pairs]
+    assert meteor(damaged(references, 4), references).value == pytest.approx(2 * sum(expected))
+
+
+def test_significance_equals_sacrebleus_own_command_and_equal_systems_do_not_differ(data, tmp_path):
+    references = read_lines(data / "multi30k/data/task1/raw/val.de.gz")[:200]
+    files = {"reference": references, "rival": damaged(references, 20), "system": damaged(references, 21)}
+    for name, lines in files.items():
+        write_lines(tmp_path / name, lines)
+    command = [BIN / "sacrebleu", "reference", "-i", "rival", "system", "-tok", "none", "--paired-bs", "-f", "json"]
+    theirs = json.loads(subprocess.check_output(command, cwd=tmp_path))[1]["BLEU"]["p_value"]
+    reference, rival, system = (Lines(lines, lines) for lines in files.values())
+    assert 0.01 < compare(system, rival, reference, "de", True).p == pytest.approx(theirs)
+    assert compare(system, system, reference, "de", True).p == 1

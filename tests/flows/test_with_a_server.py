@@ -42,7 +42,11 @@ def python(code):
 def test_with_a_server_the_command_runs_a_flow_whose_tasks_show_reuse(api, overrides):
     result = camt("run", "multi30k-cpu", "--json", *as_options(overrides | {"decoding.beam": 1}), check=True)
     stages = json.loads(result.stdout)["stages"]
-    expected = {name: {"built": "Completed", "reused": "Cached"}[stage["status"]] for name, stage in stages.items()}
+    expected = {
+        name: {"built": "Completed", "reused": "Cached"}[stage["status"]]
+        for name, stage in stages.items()
+        if stage["path"]
+    }
     flow_run = read(api, "flow_runs", sort="START_TIME_DESC")[0]
     assert (flow_run["name"], flow_run["state_name"], expected["model"]) == ("multi30k-cpu", "Completed", "Cached")
     of_the_run = {"flow_runs": {"id": {"any_": [flow_run["id"]]}}}
@@ -75,7 +79,7 @@ def test_on_a_worker_a_schedule_computes_only_new_rows_and_the_dashboard_shows_i
         subprocess.run([BIN / "prefect", "--no-prompt", *arguments], cwd=tmp_path, check=True, timeout=300)
     deployments = {item["name"]: item for item in read(api, "deployments")}
     (nightly,) = deployments["dataset"]["schedules"]
-    assert (set(deployments), nightly["active"]) == ({"pipeline", "dataset", "training", "evaluation"}, False)
+    assert (set(deployments), nightly["active"]) == ({"pipeline", "dataset", "training", "evaluation", "study"}, False)
 
     real_split(data, tmp_path / "corpus", "train", 24, 76)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")

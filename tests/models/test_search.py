@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from camt.models import search
-from camt.models.search import Source, translate_ids
+from camt.models.search import Source, search_ids
 from camt.schemas.recipe import Decoding
 from camt.schemas.rows import END, PAD
 from tests.support.networks import (
@@ -13,6 +13,7 @@ from tests.support.networks import (
     plain_patches,
     random_examples,
     random_features,
+    translate_ids,
 )
 
 FEATURES = random_features()
@@ -73,3 +74,12 @@ def test_the_largest_by_groups_are_the_largest(count):
 
 def test_an_empty_source_gives_an_empty_translation(network):
     assert translate_ids(network, [Source((END,), None)], None, Decoding()) == [[]]
+
+
+def test_the_n_best_are_distinct_and_ranked_and_start_with_the_best():
+    network = network_of().eval()
+    ranked = search_ids(network, SOURCES, FEATURES, Decoding(), 4)
+    assert [found[0].ids for found in ranked] == translate_ids(network, SOURCES, FEATURES, Decoding())
+    for found in ranked:
+        assert len({tuple(ids) for ids, _ in found}) == 4
+        assert found == sorted(found, key=lambda hypothesis: -hypothesis.score)

@@ -7,7 +7,7 @@ import pytest
 from camt.corpus import layouts
 from camt.errors import UserError
 from camt.schemas.results import Findings
-from camt.schemas.rows import Row
+from camt.schemas.rows import Caption, Row
 from camt.stages import corpus as corpus_stage
 from camt.storage.files import read_json
 from camt.storage.tables import read_table
@@ -27,13 +27,13 @@ def rows_of(summary):
 @pytest.fixture
 def small(data, tmp_path):
     small_multi30k(data, tmp_path)
-    paths = {"corpus.path": tmp_path, "corpus.images": tmp_path / "photos"}
+    paths = {"corpus.path": tmp_path, "corpus.images": tmp_path / "photos", "audit.pictures": False}
     return lambda changes, until="audit": run(paths | changes, tmp_path / "store", until=until)
 
 
 def test_multi30k_is_read_whole_with_its_photos(data, tmp_path):
     paths = {"corpus.path": data / "multi30k", "corpus.images": data / "photos/multi30k"}
-    summary = run(paths | {"corpus.missing_images": "text"}, tmp_path, until="audit")
+    summary = run(paths | {"corpus.missing_images": "text", "audit.pictures": False}, tmp_path, until="audit")
     findings = findings_of(summary)
     assert findings.rows == {"train": 28_998, "val": 1014, "test2016": 1000, "test2017": 1000, "mscoco": 461}
     assert [finding.lines for finding in findings.findings if finding.set_aside] == [[16510, 16664]]
@@ -45,12 +45,18 @@ def test_czech_has_the_splits_that_are_present(data, tmp_path):
     assert list(findings_of(summary).rows) == ["train", "val", "test2016"]
 
 
-def test_3am_is_read_and_its_leaked_test_pairs_are_named(data, tmp_path):
+def test_3ams_leaked_test_pairs_and_its_run_of_wrong_pictures_are_found(data, tmp_path):
     paths = {"corpus.path": data / "3am", "corpus.images": data / "photos/3am", "corpus.missing_images": "text"}
     summary = run(paths, tmp_path, "3am", "audit")
     assert [finding.lines for finding in findings_of(summary).findings if finding.set_aside] == [[2343, 2357, 2589]]
     assert summary.stages["audit"].facts["test rows also in train"] == 95
     assert summary.stages["corpus"].facts["with a picture"] == 1030 + 42 + 57
+    (wrong,) = [finding for finding in findings_of(summary).findings if finding.check == "wrong pictures"]
+    assert (wrong.split, wrong.where, wrong.outcome) == ("train", "11523 to 12768", "used as text")
+    assert not {caption.line for caption in read_table(summary.stages["audit"].path / "captions.parquet", Caption)} & {
+        *wrong.lines
+    }
+    assert str(wrong) in summary.findings
 
 
 def test_missing_pictures_stop_the_run_with_counts_and_examples(small, tmp_path):

@@ -10,10 +10,10 @@ from tests.support.running import as_options, camt
 
 KILLS = [
     ("corpus", "publishing"),
+    ("audit", "encoding pictures:24"),
     ("audit", "publishing"),
     ("questions", "asking, round 1:9"),
     ("subwords", "learning merges:100"),
-    ("any", "encoding pictures:24"),
     ("features", "publishing"),
     ("questions", "publishing"),
     ("tokens", "publishing"),
@@ -21,6 +21,7 @@ KILLS = [
     ("model", "training:14"),
     ("model", "publishing"),
     ("translations", "publishing"),
+    ("analysis", "publishing"),
     ("scores", "scoring:0"),
     ("report", "publishing"),
 ]
@@ -35,7 +36,7 @@ def test_a_run_killed_in_every_stage_ends_as_an_unbroken_one_and_repeats_no_requ
     shards = {}
     for stage, point in KILLS:
         # Stages run side by side, so --until keeps one kill from landing on another's request in flight.
-        until = ["--until", {"any": "features"}.get(stage, stage)]
+        until = ["--until", stage]
         result = subprocess.run([sys.executable, script, stage, point, *arguments, *until], capture_output=True)
         assert result.returncode == -signal.SIGKILL, (stage, point, result.stderr)
         assert not (tmp_path / "artifacts" / stage).exists()

@@ -1,5 +1,6 @@
 """Each change rebuilds what it affects, and nothing else. The store is a copy, so these also show that it can move."""
 
+import pyarrow.parquet as pq
 import pytest
 
 from camt.errors import UserError
@@ -15,7 +16,7 @@ def pairs_of(summary, table="pairs"):
 
 
 def test_a_second_run_builds_nothing_and_makes_no_version(built, copy, endpoint):
-    assert len(built_stages(built[1])) == 10
+    assert len(built_stages(built[1])) == 11
     again = copy({"training.checkpoint_seconds": 1, "questions.concurrency": 2})
     assert (built_stages(again), again.run, endpoint.requests) == (set(), "multi30k-cpu@1", [])
 
@@ -38,7 +39,7 @@ def test_a_higher_threshold_asks_only_for_the_rows_that_now_fail(built, copy, en
     failing = {pair.source: pair.round for pair in before if pair.sbert < threshold and pair.round < 3}
     assert {caption_of(request) for request in endpoint.requests} == set(failing) != set()
     assert all(request["seed"] > failing[caption_of(request)] for request in endpoint.requests)
-    assert built_stages(summary) == {"questions", "tokens", "model", "translations", "scores", "report"}
+    assert built_stages(summary) == {"questions", "tokens", "model", "translations", "analysis", "scores", "report"}
 
 
 def test_a_threshold_that_changes_no_pair_retrains_nothing(built, copy):
@@ -51,15 +52,17 @@ def test_a_second_language_reuses_features_and_questions_even_if_it_loses_other_
     write_split(tmp_path / "corpus", "train", fr=[*french[:2], "@@", *french[3:]])  # that row has a photo
     summary = copy({"corpus.target": "fr"})
     assert summary.stages["audit"].facts["set aside"] == 1
-    assert set(summary.stages) - built_stages(summary) == {"features", "questions"}
+    assert set(summary.stages) - built_stages(summary) == {"features", "questions", "ambiguity"}
     assert endpoint.requests == []
 
 
 def test_another_test_split_retrains_nothing_and_encodes_only_its_pictures(copy, data, tmp_path):
+    shards = set((tmp_path / "store/features").rglob("*.parquet"))
     real_split(data, tmp_path / "corpus", "test_2017_mscoco", 2, 2)
     summary = copy()
-    assert set(summary.stages) - built_stages(summary) == {"questions", "subwords", "model"}
-    assert summary.stages["features"].facts["encoded"] == 2
+    assert set(summary.stages) - built_stages(summary) == {"questions", "subwords", "model", "ambiguity"}
+    (shard,) = set((tmp_path / "store/features").rglob("*.parquet")) - shards
+    assert pq.read_metadata(shard).num_rows == 2
     assert list(summary.scores.splits) == ["test2016", "mscoco"]
 
 
@@ -70,7 +73,7 @@ def test_new_training_rows_cost_only_their_own_questions_and_features(built, cop
     copy(until="tokens")
     assert len({caption_of(request) for request in endpoint.requests}) == 1
     assert caption_of(endpoint.requests[0]) not in known
-    assert copy(until="features").stages["features"].facts == {"pictures": 33, "encoded": 0}  # the CLIP filter did
+    assert copy(until="features").stages["features"].facts == {"pictures": 33, "encoded": 0}  # the audit did
     assert len(set((tmp_path / "store/features").rglob("*.parquet")) - shards) == 1
 
 
@@ -85,6 +88,7 @@ def test_a_text_only_recipe_skips_questions_and_features(copy):
     assert [name for name, outcome in summary.stages.items() if outcome.status == "skipped"] == [
         "questions",
         "features",
+        "ambiguity",
     ]
     assert list(summary.scores.splits["test2016"].conditions) == ["none"]
 

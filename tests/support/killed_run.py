@@ -29,7 +29,7 @@ def seal_or_die(folder):
 
 def listen(stage, activity, done, total):
     wanted, _, count = point.partition(":")
-    if victim in (stage, "any") and activity == wanted and done >= int(count):
+    if victim == stage and activity == wanted and done >= int(count):
         die()
 
 

@@ -8,6 +8,7 @@ import torch
 from camt.models.batch import Text
 from camt.models.features import FeatureTable
 from camt.models.network import Network
+from camt.models.search import search_ids
 from camt.schemas.recipe import Model, Objective
 from camt.schemas.results import Blueprint
 from camt.schemas.rows import END, Example
@@ -90,3 +91,7 @@ def plain_log_probabilities(network, encoded, source, prefix, decoder=None):
     """Of the token that follows each token of `prefix`, with no cache."""
     states = network.decode(alone(prefix), encoded, alone(source), decoder)[0]
     return (states @ network.embedding.weight.T).log_softmax(-1)
+
+
+def translate_ids(*arguments):
+    return [best.ids for (best,) in search_ids(*arguments)]

@@ -6,12 +6,12 @@ import torch
 
 from camt.errors import UserError
 from camt.models.network import Network
-from camt.models.search import Source, translate_ids
+from camt.models.search import Source
 from camt.schemas.recipe import Decoding, Objective, Training
 from camt.schemas.rows import END, Example
 from camt.training.loop import Data, train
 from camt.training.optimiser import orthogonalise, rate_at
-from tests.support.networks import blueprint, random_examples, random_features
+from tests.support.networks import blueprint, random_examples, random_features, translate_ids
 
 TEXT_ONLY = Objective(mmt=0, ctr=0, vqa=0, aug=0)
 
