@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 CHUNK = 1024  # sentences that are in memory at once, with their features
 DECODING_FILE, BUNDLED_ENCODER = "decoding.json", "encoder"  # in an exported model
+SAFE_ENDINGS = (".json", ".safetensors")
 Picture = str | Path | None
 
 
@@ -114,6 +115,10 @@ class Translator:
         if (features := self.settings.features) is None:
             raise UserError("This model translates from text alone. Leave the picture out.")
         if (bundled := self._folder / BUNDLED_ENCODER).is_dir():
+            if unsafe := [
+                path for path in bundled.iterdir() if path.suffix not in SAFE_ENDINGS and path.name[0] != "."
+            ]:
+                raise UserError(f"{unsafe[0]} is no part of an exported model, and could be a pickle. Remove it.")
             return PictureEncoder(features.model_copy(update={"model": str(bundled.resolve()), "revision": None}))
         if (weights := weights_of(features)).identity(None) != self.settings.encoder_weights:
             raise UserError(f"{weights.name} no longer holds the encoder that this model was trained on. Restore it.")

@@ -1,6 +1,7 @@
 """The camt command."""
 
 import gc
+import os
 import signal
 import sys
 
@@ -38,6 +39,8 @@ def main() -> None:
     except UserError as error:
         print(f"camt: {error}", file=sys.stderr)
         sys.exit(2)
+    except BrokenPipeError:  # as after `| head`
+        os._exit(1)
     except OSError as error:  # a full disk, or a file that may not be read
         print(f"camt: {error}. Put that right and run the same command again.", file=sys.stderr)
         sys.exit(2)

@@ -1,5 +1,6 @@
 """camt init and camt serve."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,20 +9,36 @@ from typer import Argument, Option
 from camt.cli.options import Assignments, StoreFolder
 from camt.errors import UserError
 from camt.flows.deployments import deployment_file
-from camt.schemas.loading import absolute, load_recipe, parse_overrides
+from camt.schemas.loading import absolute, load_recipe, parse_overrides, validate_recipe
+from camt.starter.recipe import recipe_text, starter_settings
 from camt.storage.store import Store
 
 
-def init(store: StoreFolder = None) -> None:
-    """Write a starter recipe and prefect.yaml into this folder."""
-    files = {
-        Path("recipe.yaml"): "extends: demo\n",
-        Path("prefect.yaml"): deployment_file(str(Path("recipe.yaml").resolve()), Store(store).root),
-    }
-    if present := [str(path) for path in files if path.exists()]:
-        raise UserError(f"{' and '.join(present)} would be overwritten.")
-    for path, text in files.items():
-        path.write_text(text, encoding="utf-8")
+def init(
+    files: Annotated[
+        list[Path] | None, Argument(help="A table; or files of sources, targets and perhaps pictures' names.")
+    ] = None,
+    assignments: Assignments = None,
+    store: StoreFolder = None,
+) -> None:
+    """Write a recipe for your data, and a prefect.yaml that deploys it, into this folder."""
+    _, given = absolute("demo", parse_overrides(assignments or []))
+    name = given.pop("name", None) or (re.sub("[^A-Za-z0-9]+", "-", files[0].stem).strip("-")[:60] if files else "")
+    recipe, deployments = Path(f"{name or 'recipe'}.yaml"), Path("prefect.yaml")
+    if recipe.exists() or recipe == deployments:
+        raise UserError(f"{recipe} would be overwritten. Remove it, or give another name with --set name=NAME.")
+    settings, notes = {"extends": "multi30k-cpu" if "corpus.images" in given else "demo", **given}, list[str]()
+    if files:
+        from camt.device import best_device
+
+        settings, notes = starter_settings(files, given, gpu=best_device().type == "cuda")
+    validate_recipe(recipe.stem, {key: value for key, value in settings.items() if key != "extends"}, str(recipe))
+    recipe.write_text(recipe_text(settings, Path.cwd()), encoding="utf-8")
+    written = [recipe]
+    if not deployments.exists():
+        deployments.write_text(deployment_file(str(recipe.resolve()), Store(store).root), encoding="utf-8")
+        written.append(deployments)
+    print(*notes, f"Wrote {' and '.join(map(str, written))}. Next: camt run {recipe}", sep="\n")
 
 
 def serve(

@@ -38,7 +38,10 @@ class Carrier(Record):
             for span in {match[0] for match in SPAN.finditer(source)}:
                 seen[span] += 1
                 copied[span] += _place_of(span, target) is not None
-        names = [copied[span] > 0 for span, count in seen.items() if count == 1 and _kind(span) == "name"]
+        # Spans that were seen once tell how an unseen one is likely to be treated.
+        names = [
+            copied[s] > 0 for s, count in seen.items() if count == 1 and _kind(s) == "name" and s.lower() not in seen
+        ]
         kinds = ["number", "code", *(["name"] if 2 * sum(names) >= len(names) else [])]
 
         def carried(span: str) -> bool:

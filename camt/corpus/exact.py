@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 GLUE, SPACE = "￭", "▁"
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\u3001-\u303f\uff00-\uffef"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\u3001-\u303f\uff00-\uffe6"
 LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 UNIT = regex.compile(rf"(\s*)(?:({LETTER}+)|(\S))", regex.V1)
 IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match

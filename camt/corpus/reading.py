@@ -32,7 +32,8 @@ def read_rows(splits: Mapping[str, SplitFiles], hashes: Mapping[str, str] | None
 
 
 def settle_missing_pictures(rows: list[Row], corpus: Corpus) -> list[Row]:
-    missing = [row for row in rows if row.picture_hash is None]
+    # In a user's own corpus, a row may well name none.
+    missing = [row for row in rows if row.picture_hash is None and (row.picture or not corpus.own)]
     if missing and corpus.missing_images == "error":
         counts = ", ".join(f"{split} {count:,}" for split, count in Counter(row.split for row in missing).items())
         named = [f"{row.picture or 'no name'} ({row.split} line {row.line})" for row in missing[:4]]

@@ -5,21 +5,26 @@ from collections.abc import Mapping
 from camt.schemas.recipe import Condition, Objective
 from camt.schemas.results import Comparison, Verdict
 
-RIVALS = {"none": "no picture", "text-only": "the text-only model"}
+RIVALS: dict[Condition, str] = {
+    "none": "no picture",
+    "shuffled": "shuffled pictures",
+    "text-only": "the text-only model",
+}
 
 
 def judge(right_against: Mapping[Condition, Comparison], objective: Objective) -> Verdict:
-    """It takes a significant gain over no picture, and over a text-only model where there is one."""
+    """It takes a significant gain over every rival. One that any picture would give is not the picture's doing."""
     if not objective.mmt:
         return Verdict(helped=False, text="The picture did not help: this model translates from the text alone.")
     if not right_against:
         return Verdict(helped=None, text="Whether the picture helped is not known: no unseen test row has one.")
-    rivals = {RIVALS[name]: found for name, found in right_against.items() if name in RIVALS}
-    gains = " and ".join(f"{found} against {name}" for name, found in rivals.items())
+    gains = ", ".join(
+        f"{right_against[name]} against {rival}" for name, rival in RIVALS.items() if name in right_against
+    )
     evidence = f"On {right_against['none'].rows:,} unseen test rows with a picture, BLEU changes by {gains}."
-    if not all(found.better for found in rivals.values()):
+    if not all(found.better for found in right_against.values()):
         shuffled = right_against.get("shuffled")
-        looks = f" The model does look at it: {shuffled} against shuffled ones." if shuffled and shuffled.better else ""
+        looks = " So the model looks at the picture, but gains nothing sure." if shuffled and shuffled.better else ""
         return Verdict(helped=False, text=f"The picture did not help measurably. {evidence}{looks}")
     if not objective.nmt and "text-only" not in right_against:
         unfair = "But this model never learnt to do without one. Set evaluation.baseline to a text-only model."

@@ -10,12 +10,14 @@ import yaml
 from pydantic import ValidationError
 
 from camt.errors import UserError
-from camt.schemas.recipe import Recipe, Section
+from camt.schemas.recipe import OWN_CORPORA, Recipe, Section
 
 BUILT_IN = Path(str(files("camt") / "recipes"))
 PATH_KEYS = (
     "corpus.path",
     "corpus.images",
+    "corpus.target_path",
+    "corpus.pictures_path",
     "questions.path",
     "questions.template",
     "evaluation.probe_keys",
@@ -53,8 +55,14 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
 
 def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Recipe:
     path = _locate(recipe, Path())
-    settings = {**_read(path, ()), **(overrides or {})}
-    nested: dict[str, Any] = {"name": settings.pop("name", path.stem)}
+    return validate_recipe(path.stem, {**_read(path, ()), **(overrides or {})}, recipe)
+
+
+def validate_recipe(name: str, settings: Mapping[str, Any], origin: str) -> Recipe:
+    """`settings` are by dotted key. Unless they say otherwise, a user's own corpus gives text fit to publish."""
+    own = settings.get("corpus.name") in OWN_CORPORA
+    settings = {**({"subwords.lowercase": False, "subwords.tokeniser": "exact"} if own else {}), **settings}
+    nested: dict[str, Any] = {"name": settings.pop("name", name)}
     for key, value in settings.items():
         if key not in KEYS:
             close = get_close_matches(key.lower(), KEYS, n=1)
@@ -64,7 +72,7 @@ def load_recipe(recipe: str, overrides: Mapping[str, Any] | None = None) -> Reci
     try:
         return Recipe.model_validate(nested)
     except ValidationError as error:
-        raise UserError(f"Recipe {recipe}: {problems_of(error)}.") from None
+        raise UserError(f"Recipe {origin}: {problems_of(error)}.") from None
 
 
 def absolute(recipe: str, overrides: Mapping[str, Any], folder: Path = Path()) -> tuple[str, dict[str, Any]]:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 OPENAI, LOOPBACK = "api.openai.com", ("localhost", "127.0.0.1", "::1")
+OWN_CORPORA = ("table", "lines")
 MAX_CHARACTERS = 2000  # in a sentence
 
 
@@ -44,8 +45,12 @@ class Section(BaseModel):
 
 
 class Corpus(Section):
-    name: Literal["multi30k", "3am", "demo"] = Field(default="multi30k", description="`multi30k`, `3am` or `demo`.")
-    path: Location | None = Field(default=None, description="The corpus's folder. Unset, the text is downloaded.")
+    name: Literal["multi30k", "3am", "demo", "table", "lines"] = Field(
+        default="multi30k", description="`multi30k`, `3am`, `demo`, or your own `table` or `lines`."
+    )
+    path: Location | None = Field(
+        default=None, description="Its folder (unset, it is downloaded), your table, or your file of sources."
+    )
     mirror: WebAddress | None = Field(
         default=None, description="Download from here instead of GitHub, with the same checksums."
     )
@@ -56,6 +61,15 @@ class Corpus(Section):
         default="error",
         description="Rows whose picture is missing: stop, `drop` them from every split, or use them as `text`.",
     )
+    source_column: str | None = Field(default=None, description="A table's heading. Unset, the source language's code.")
+    target_column: str | None = Field(default=None, description="Likewise for the target.")
+    picture_column: str | None = Field(default=None, description="The heading of the pictures' file names.")
+    split_column: str | None = Field(default=None, description="The heading of `train`, `val` and `test`, if any.")
+    sheet: str | None = Field(default=None, description="A workbook's sheet, if several have those headings.")
+    target_path: Location | None = Field(default=None, description="For `lines`: the file of targets.")
+    pictures_path: Location | None = Field(default=None, description="For `lines`: the file of pictures' names.")
+    val_share: float = Field(default=0.05, gt=0, le=0.4, description="Of your own rows, where no column splits them.")
+    test_share: float = Field(default=0.05, ge=0, le=0.4, description="Likewise.")
     demo_rows: int = Field(default=720, ge=16, le=20_000, description="Training rows that the demo draws.")
 
     @model_validator(mode="after")
@@ -63,6 +77,10 @@ class Corpus(Section):
         if self.source == self.target:
             raise ValueError("source and target are the same language")
         return self
+
+    @property
+    def own(self) -> bool:
+        return self.name in OWN_CORPORA
 
 
 class Audit(Section):

@@ -1,6 +1,8 @@
 """What the language model would cost, before anything is sent."""
 
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -34,7 +36,11 @@ def estimate(recipe: Recipe, store: Store, steps: Mapping[str, Step]) -> Estimat
     if step is None or step.action in ("reuse", "skip") or questions.path or not questions.base_url:
         return None
     job = Job(recipe, store, {name: found.artifact for name, found in steps.items() if found.artifact})
-    captions = captions_of(job) if "audit" in job.upstream else captions_and_pictures(rows_of(job), recipe.audit)[0]
+    if "audit" in job.upstream:
+        captions = captions_of(job)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            captions, _ = captions_and_pictures(rows_of(job, Path(folder)), recipe.audit)
     replies, captions = replies_of(job, style_of(questions)), chosen(captions, questions)
     rounds = [replies.unanswered(captions, number) for number in range(1, questions.rounds + 1)]
     budget, most = replies.budget, sum(map(len, rounds))

@@ -1,35 +1,54 @@
 """Reading text that holds one sentence a line."""
 
 import gzip
+import io
+import json
+import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from camt.errors import UserError
 
+LONGEST_LINE = 10_000_000
+NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # NUL, or a byte that could not be decoded
 
-def split_lines(data: bytes, origin: object) -> list[str]:
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{origin}, line {line}, is not UTF-8. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise UserError(f"{origin} holds NUL characters, as UTF-16 does. Save the file as UTF-8.")
-    if "\n" not in text and "\r" in text.strip():
-        raise UserError(f"{origin} ends its lines with CR alone. Save the file with LF or CRLF.")
-    # Not splitlines(), which also splits at U+2028 and U+0085 and so shifts every later row.
-    text = unicodedata.normalize("NFC", text)
-    return [line.strip() for line in text.removesuffix("\n").split("\n")] if text else []
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def text_lines(stream: Any, origin: object, newline: str = "\n") -> Iterator[str]:
+    """UTF-8 or UTF-16. A line ends at LF, never at U+2028 or U+0085, which would shift every later row."""
+    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape", newline)
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+            if NOT_TEXT.search(line):
+                raise UserError(f"{origin}, line {number}, is not UTF-8. Save the file as UTF-8.")
+            if number == 1 and "\n" not in line and "\r" in line.strip():
+                raise UserError(f"{origin} ends its lines with CR alone. Save the file with LF or CRLF.")
+            if len(line) == LONGEST_LINE:
+                raise UserError(f"{origin}, line {number}, has over {LONGEST_LINE:,} characters.")
+            yield line
+    except UnicodeError:
+        raise UserError(f"{origin} is cut short, or is not text. Save it again, as UTF-8.") from None
+
+
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def read_lines(path: Path) -> list[str]:
-    try:
-        data = path.read_bytes()
-        return split_lines(gzip.decompress(data) if path.suffix == ".gz" else data, path)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    with opened(path) as stream:
+        return [clean(line) for line in text_lines(stream, path)]
 
 
 def read_aligned(paths: Sequence[Path]) -> list[tuple[str, ...]]:

@@ -13,6 +13,7 @@ GAIN, CHANCE, LOSS = (Comparison(rows=9, gain=gain, p=p) for gain, p in ((2, 0.0
         ({"shuffled": GAIN, "none": GAIN}, {}, True),
         ({"shuffled": GAIN, "none": GAIN, "text-only": GAIN}, {}, True),
         ({"shuffled": GAIN, "none": CHANCE}, {}, False),
+        ({"shuffled": CHANCE, "none": GAIN}, {}, False),
         ({"shuffled": GAIN, "none": LOSS}, {}, False),
         ({"shuffled": GAIN, "none": GAIN, "text-only": CHANCE}, {}, False),
         ({"shuffled": GAIN, "none": GAIN}, {"nmt": 0}, None),

@@ -7,7 +7,8 @@ from camt.storage.lines import read_aligned, read_lines
 
 
 @pytest.mark.parametrize(
-    "saved", [b"a\nb\n", b"a\nb", b"a\r\nb\r\n", b"\xef\xbb\xbfa\nb\n", b"a \n\tb\n", b"a\nb\n\n \n"]
+    "saved",
+    [b"a\nb\n", b"a\nb", b"a\r\nb\r\n", b"\xef\xbb\xbfa\nb\n", b"a \n\tb\n", b"a\nb\n\n \n", "a\nb".encode("utf-16")],
 )
 def test_a_file_saved_another_way_gives_the_same_rows(tmp_path, saved):
     (tmp_path / "one").write_bytes(saved)
@@ -24,7 +25,7 @@ def test_only_a_line_feed_ends_a_line(tmp_path):
     ("name", "saved", "message"),
     [
         ("text", "ok\ngrün\n".encode("cp1252"), "line 2, is not UTF-8"),
-        ("text", "ok\n".encode("utf-16-le"), "UTF-16"),
+        ("text", "ok\n".encode("utf-16")[:-1], "is not UTF-8|cut short"),
         ("text", b"one\rtwo\r", "CR alone"),
         ("text.gz", gzip.compress(b"cut short")[:-9], "Cannot read"),
     ],
