@@ -1,6 +1,7 @@
 """The camt command."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ def main() -> None:
     # A corpus is millions of small objects and few cycles, so the collector's default pace is mostly wasted.
     gc.set_threshold(200_000, 20, 20)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C, with its checkpoint
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # where the locale has no arrows
     try:
         app()
     except UserError as error:

@@ -13,9 +13,10 @@ from typer import Argument, Option
 
 from camt.cli.options import StoreFolder
 from camt.corpus.table import likeliest_table, table_with
-from camt.errors import UserError
+from camt.errors import UserError, examples
+from camt.schemas.recipe import MAX_CHARACTERS
 from camt.schemas.results import ModelSettings
-from camt.starter.columns import Columns
+from camt.starter.columns import Columns, is_heading
 from camt.storage.files import whole
 from camt.storage.lines import clean, opened, text_lines
 from camt.storage.sheets import TABLES
@@ -99,18 +100,24 @@ def _lines(path: Path | None) -> Rows:
 def _table_rows(
     path: Path, sheet: str | None, column: str | None, pictures: str | None, images: Path | None, model: ModelSettings
 ) -> Rows:
-    table = table_with(path, sheet, [column]) if column else likeliest_table(path, sheet)
-    columns = Columns(table)
-    column = column or columns.only(columns.side("source", model.source), "the text", "--column NAME").heading
+    """Every row is checked before the first is translated."""
+    table = table_with(path, sheet, [column]) if column else likeliest_table(path, sheet, is_heading)
+    columns = Columns(table, header_is_sure=bool(column))
+    column = column or columns.only(columns.to_translate(model.source), "the text", "--column NAME").heading
     if pictures is None and model.features and columns.pictures:
         pictures = columns.only(columns.pictures, "the pictures", "--picture-column NAME").heading
-    folder = PictureFolder(images or path.parent)
+    folder, faults = PictureFolder(images or path.parent), list[str]()
     for number, (text, name) in table.columns([column, pictures]):
         if name and not folder.find(name):
-            raise UserError(
-                f"{path}, row {number}: {name} is not in {folder.root}. Give the pictures' folder with --images."
-            )
-        yield text, folder.find(name) if name else None
+            faults.append(f"row {number}: {name} is not in {folder.root}")
+        if len(text) > MAX_CHARACTERS:
+            faults.append(f"row {number} has over {MAX_CHARACTERS:,} characters")
+    if faults:
+        raise UserError(f"{path}: {examples(faults, 20)}. Mend them, or give the pictures' folder with --images.")
+    print(
+        f"Translating the column {column}, {f'with {pictures}' if pictures else 'without pictures'}.", file=sys.stderr
+    )
+    return ((text, folder.find(name) if name else None) for _, (text, name) in table.columns([column, pictures]))
 
 
 def _write_table(

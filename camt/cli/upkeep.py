@@ -47,7 +47,9 @@ def gc(
     from camt.storage.garbage import delete, find_garbage
 
     opened = _existing(store)
-    if not (listed := find_garbage(opened, keep)):
+    if busy := opened.busy:
+        print("A run is using the store, so what is in no version is left alone.")
+    if not (listed := find_garbage(opened, keep, busy)):
         print("There is nothing to delete.")
         return
     print_table(
@@ -60,7 +62,7 @@ def gc(
     with showing_progress() as listener, opened.in_use(partial(listener, "gc"), alone=True):
         # A run that has ended meanwhile may need some of it, and what was not listed is not deleted.
         paths = {garbage.path for garbage in listed}
-        deleted = [garbage for garbage in find_garbage(opened, keep) if garbage.path in paths]
+        deleted = [garbage for garbage in find_garbage(opened, keep, busy) if garbage.path in paths]
         for garbage in deleted:
             delete(garbage)
     print(f"\nDeleted {decimal(sum(garbage.size for garbage in deleted))}.")

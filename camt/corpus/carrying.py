@@ -23,6 +23,9 @@ SPAN = regex.compile(
 )
 IS_LETTER = regex.compile(LETTER, regex.V1).match
 IS_WORD = regex.compile(r"[\p{L}\p{M}]+(?:['’-][\p{L}\p{M}]+)*|\p{P}").fullmatch
+LETTERS = regex.compile(rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)
+JOINED_WORDS = regex.compile(r"[\p{L}\p{M}]+(?:['’/,-][\p{L}\p{M}]+)*").fullmatch
+DECIMAL = regex.compile(rf"[\d{''.join(MARKS)}][.,]|[.,][\d{''.join(MARKS)}]").fullmatch
 Carried = dict[str, str]  # mark: the text that it stands for
 
 
@@ -30,6 +33,7 @@ class Carrier(Record):
     characters: str  # all that the training sources have
     kinds: list[str]  # of unfamiliar spans that are carried
     exceptions: list[str]  # spans that training saw treated otherwise than their kind
+    words: list[str]  # that training saw translated, the commonest first
 
     @classmethod
     def learn(cls, pairs: Sequence[tuple[str, str]]) -> "Carrier":
@@ -50,20 +54,20 @@ class Carrier(Record):
                 return seen[span] < 3 or 2 * copied[span] > seen[span]
             return kind == "name" and seen[span] < FAMILIAR and copied[span] == seen[span]
 
-        # A known word that is capitalised in a title is no name.
-        titled = {span.capitalize() for span in seen if span.islower()} - seen.keys() if "name" in kinds else set()
-        exceptions = {span for span in seen if carried(span) != (_kind(span) in kinds)}
-        exceptions |= {span for span in titled if _kind(span) == "name"}
+        exceptions = sorted(span for span in seen if carried(span) != (_kind(span) in kinds))
+        words = [word for span, _ in seen.most_common() if not carried(span) for word in LETTERS.findall(span)]
         characters = "".join(sorted({character for source, _ in pairs for character in source} - set(MARKS)))
-        return cls(characters=characters, kinds=kinds, exceptions=sorted(exceptions))
+        return cls(characters=characters, kinds=kinds, exceptions=exceptions, words=list(dict.fromkeys(words)))
 
     def hide(self, source: str, target: str | None = None) -> tuple[str, str, Carried]:
         """Both texts with marks in place. In training, with a target, only what stands in both is hidden."""
         first = 0 if target is None else int(lot(source) * len(MARKS))  # so that every mark gets its practice
         marks = MARKS[first:] + MARKS[:first]
         pieces, done, carried = list[str](), 0, Carried()
-        for start, end in self._spans(source := unicodedata.normalize("NFC", source)):
-            place = None if target is None else _place_of(source[start:end], target)
+        source = unicodedata.normalize("NFC", source)
+        source = SPAN.sub(lambda span: self._as_known(span[0]) or span[0], source) if target is None else source
+        for start, end in self._spans(source):
+            place = None if target is None else _place_of(source[start:end], target, _in_a_decimal(source, start, end))
             if len(carried) < len(marks) and (target is None or place is not None):
                 carried[mark := marks[len(carried)]] = source[start:end]
                 pieces += [source[done:start], mark]
@@ -86,10 +90,24 @@ class Carrier(Record):
                 held = None
             if unknown and match["unspaced"]:
                 held = held[0] if held else match.start(), match.end()
-            elif unknown or (_kind(match[0]) in self.kinds) != (match[0] in self._exceptions):
+            elif not self._as_known(match[0]) and (
+                unknown or (_kind(match[0]) in self.kinds) != (match[0] in self._exceptions)
+            ):
                 yield match.span()
         if held:
             yield held
+
+    def _as_known(self, span: str) -> str | None:
+        """Known words in another letter case, or joined, are no name or code: they are written as in training."""
+        forms = [self._forms.get(word) or self._forms.get(word.lower()) for word in LETTERS.findall(span)]
+        if span in self._exceptions or not (JOINED_WORDS(span) and forms and all(forms)):
+            return None
+        written = iter(forms)
+        return LETTERS.sub(lambda _: next(written), span if "’" in self._known else span.replace("’", "'"))
+
+    @cached_property
+    def _forms(self) -> dict[str, str]:
+        return {word.lower(): word for word in reversed(self.words)} | {word: word for word in self.words}
 
     @cached_property
     def _known(self) -> frozenset[str]:
@@ -115,12 +133,16 @@ def _kind(span: str) -> str:
     return "word" if span == span.lower() else "name"
 
 
-def _place_of(span: str, text: str) -> int | None:
-    """Where it stands whole, and not as part of a longer word."""
-    place = text.find(span)
+def _place_of(span: str, text: str, decimal: tuple[bool, bool] = (False, False)) -> int | None:
+    """Where it stands whole, and not in a longer word. The 5 of `2.5` is looked for in a decimal first."""
+    places, place = [], text.find(span)
     while place >= 0:
         before, after = text[place - 1 : place] if place else "", text[place + len(span) :][:1]
         if not (IS_LETTER(before) and IS_LETTER(span[0])) and not (IS_LETTER(after) and IS_LETTER(span[-1])):
-            return place
+            places.append(place)
         place = text.find(span, place + 1)
-    return None
+    return min(places, key=lambda start: _in_a_decimal(text, start, start + len(span)) != decimal, default=None)
+
+
+def _in_a_decimal(text: str, start: int, end: int) -> tuple[bool, bool]:
+    return bool(DECIMAL(text[max(0, start - 2) : start])), bool(DECIMAL(text[end : end + 2]))

@@ -25,8 +25,9 @@ def split_rows(rows: Sequence[Row], val_share: float, test_share: float, memory:
         links = own if row.picture_hash or not row.picture else [f"name {row.picture.casefold()}", *own]
         joined = {split_of[link] for link in links if link in split_of}
         if not joined:
-            drawn = lot("split", links[:1])
-            joined = {"test" if drawn < test_share else "val" if drawn < test_share + val_share else "train"}
+            # From the two ends, so that another share moves only the rows at its margin.
+            drawn = lot("split", row.picture_hash or (row.picture or row.source).casefold())
+            joined = {"test" if drawn < test_share else "val" if drawn >= 1 - val_share else "train"}
         split = joined.pop() if len(joined) == 1 else LINKING
         if split != LINKING:
             split_of |= dict.fromkeys(links, split)

@@ -1,11 +1,11 @@
 """A user's table: finding its header, and reading the columns that a recipe names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from camt.errors import UserError
-from camt.storage.sheets import Cells, Reading, readings
+from camt.storage.sheets import NOT_TEXT, Cells, Reading, readings
 
 
 class Table(NamedTuple):
@@ -28,7 +28,12 @@ class Table(NamedTuple):
                     f"{self.reading.path}, row {number}, has {len(cells)} cells, and the header {len(headings)}. "
                     f"Put quotation marks around any cell that holds {self.reading.separator!r}."
                 )
-            yield number, [cells[place] if place is not None and place < len(cells) else "" for place in places]
+            chosen = [cells[place] if place is not None and place < len(cells) else "" for place in places]
+            if NOT_TEXT in chosen:
+                raise UserError(
+                    f"{self.reading.path}, row {number}: {names[chosen.index(NOT_TEXT)]} is a list or an object."
+                )
+            yield number, chosen
 
 
 def table_with(path: Path, sheet: str | None, names: Sequence[str]) -> Table:
@@ -46,14 +51,16 @@ def table_with(path: Path, sheet: str | None, names: Sequence[str]) -> Table:
     return max(found, key=lambda table: len(table.header[1]))
 
 
-def likeliest_table(path: Path, sheet: str | None) -> Table:
+def likeliest_table(path: Path, sheet: str | None, is_heading: Callable[[str], object] = lambda cell: False) -> Table:
     """For a file whose columns nobody has named: the reading in which most rows are as wide as the header."""
     found = []
     for reading in readings(path, sheet):
         rows = [row for row in reading.top() if any(row[1])]
         filled = sorted(sum(map(bool, cells)) for _, cells in rows)
-        # A title or a note above the header fills fewer cells than a usual row.
-        if rows[1:] and (header := next(row for row in rows if sum(map(bool, row[1])) >= filled[len(filled) // 2])):
+        # A title or a note above the header fills fewer cells than a usual row, or at least is no heading.
+        if rows[1:]:
+            full = [row for row in rows if sum(map(bool, row[1])) >= filled[len(filled) // 2]]
+            header = next((row for row in full[:5] if len([*filter(is_heading, row[1])]) > 1), full[0])
             fitting = sum(len(cells) == len(header[1]) for _, cells in rows) / len(rows)
             found.append(((len(header[1]) > 1 and fitting > 0.5, fitting), Table(reading, header)))
     if not found:

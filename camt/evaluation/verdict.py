@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from camt.schemas.recipe import Condition, Objective
 from camt.schemas.results import Comparison, Verdict
 
+FEWEST_ROWS = 30
 RIVALS: dict[Condition, str] = {
     "none": "no picture",
     "shuffled": "shuffled pictures",
@@ -16,12 +17,14 @@ def judge(right_against: Mapping[Condition, Comparison], objective: Objective) -
     """It takes a significant gain over every rival. One that any picture would give is not the picture's doing."""
     if not objective.mmt:
         return Verdict(helped=False, text="The picture did not help: this model translates from the text alone.")
-    if not right_against:
-        return Verdict(helped=None, text="Whether the picture helped is not known: no unseen test row has one.")
+    if (rows := right_against["none"].rows if right_against else 0) < FEWEST_ROWS:
+        return Verdict(
+            helped=None, text=f"Whether the picture helped is not known. Only {rows} unseen test rows have one."
+        )
     gains = ", ".join(
         f"{right_against[name]} against {rival}" for name, rival in RIVALS.items() if name in right_against
     )
-    evidence = f"On {right_against['none'].rows:,} unseen test rows with a picture, BLEU changes by {gains}."
+    evidence = f"On {rows:,} unseen test rows with a picture, BLEU changes by {gains}."
     if not all(found.better for found in right_against.values()):
         shuffled = right_against.get("shuffled")
         looks = " So the model looks at the picture, but gains nothing sure." if shuffled and shuffled.better else ""

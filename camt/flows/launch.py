@@ -60,6 +60,7 @@ def _needs_server(ray: str | None, recipes: list[Recipe]) -> str | None:
 def flow_or_threads(as_a_flow: Callable[[], T], in_threads: Callable[[], T], needs_server: str | None) -> T:
     # The command reports for itself, and a flow's log still goes to the dashboard.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")  # with its own five, a lost server costs minutes
     os.environ.update(HEARTBEAT)
     from prefect.settings import get_current_settings  # slow, so only once there is work
 

@@ -16,7 +16,7 @@ from camt.schemas.loading import load_recipe
 from camt.schemas.manifest import Run
 from camt.stages.pipeline import DATASET, PIPELINE, TRAINING, stages_until
 from camt.stages.planning import plan
-from camt.stages.promotion import PRODUCTION, promote, versions_on
+from camt.stages.promotion import PRODUCTION, promote, trained_as, versions_on
 from camt.stages.running import Summary
 from camt.storage.runs import aliases_of, find_run, holds
 from camt.tasks.stages import run_as_tasks
@@ -109,10 +109,10 @@ def evaluation(
 
 def _train_and_promote(opened: Session, recipe: str, overrides: dict[str, Any], data: Run, go_on: bool) -> None:
     """It asks whether this dataset has a model, not whether it is new, so that a run that died is made up for."""
-    trained = [run for run in versions_on(opened.store, data.name, data.artifacts) if "model" in run.artifacts]
     if go_on and PRODUCTION in aliases_of(opened.store, data.name):
         overrides = overrides | {"training.start_from": f"{data.name}@{PRODUCTION}"}
     loaded = load_recipe(recipe, overrides)
+    trained = [run for run in versions_on(opened.store, data.name, data.artifacts) if trained_as(run, loaded)]
     candidate = trained[0] if trained else find_run(opened.store, opened.run(loaded, PIPELINE).run)
     if decision := promote(opened.store, candidate, loaded):
         _announce("promotion", decision)

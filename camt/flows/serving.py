@@ -57,7 +57,8 @@ def _deployment(entry: dict[str, Any], overrides: dict[str, Any]) -> RunnerDeplo
         earlier = client.read_deployment_by_name(f"{flow.name}/{entry['name']}")
         fields = {"slug", "schedule", "active", "parameters"}
         schedules = [DeploymentScheduleCreate(**plan.model_dump(include=fields)) for plan in earlier.schedules]
-        parameters = earlier.parameters | parameters
+        if all(earlier.parameters.get(key) == parameters.get(key) for key in ("recipe", "base", "store")):
+            parameters = earlier.parameters | {"overrides": (earlier.parameters.get("overrides") or {}) | overrides}
     return RunnerDeployment.from_flow(
         flow,
         entry["name"],

@@ -14,8 +14,7 @@ from camt.errors import UserError
 from camt.flows import TAG
 from camt.flows.watching import notifier, watch_for_crashes
 from camt.progress import Spread
-from camt.questions.review import Review
-from camt.questions.verdicts import Verdicts
+from camt.questions.verdicts import Verdicts, review_sample
 from camt.schemas.recipe import Recipe
 from camt.stages.pipeline import stages_until
 from camt.stages.questions import tries_of
@@ -46,11 +45,11 @@ class Session(NamedTuple):
 
     def _await_review(self, runner: Runner) -> None:
         run_as_tasks(runner)
-        review = Review(tries_of(runner.artifacts["questions"]), Verdicts(self.store), str)
-        if review.unjudged():
-            label = runner.record().label
-            get_run_logger().info("Waiting. Run `camt review %s`, apply the verdicts, then resume this run.", label)
+        tries = tries_of(runner.artifacts["questions"])
+        if any(not pair.verdict for pair in review_sample(pair for pair in tries if not pair.reason)):
+            get_run_logger().info("Waiting. Run `camt review %s`, then resume this run.", runner.record().label)
             pause_flow_run(timeout=REVIEW_DAYS * 86_400, poll_interval=5)
+            Verdicts(self.store).apply({pair[:2] for pair in tries})  # resuming says that the review is over
 
 
 @contextmanager

@@ -81,18 +81,25 @@ class Batches:
         file = client.files.create(file=("camt.jsonl", io.BytesIO(b"".join(lines))), purpose="batch").id
         self._note({**self._files, file: None})
         # Never retried: a call that seems to fail may have worked, and `collect` looks.
-        with suppress(openai.APIConnectionError, openai.InternalServerError, openai.RateLimitError):
+        try:
             batch = client.with_options(max_retries=0).batches.create(
                 input_file_id=file, endpoint="/v1/chat/completions", completion_window="24h"
             )
+        except openai.APIError as error:
+            self._endpoint.diagnose(getattr(error, "status_code", 503), error.body or error.message)
+        else:
             self._note({**self._files, file: batch.id})
 
     def _batch_of(self, client: openai.OpenAI, file: str) -> Batch | None:
         if known := self._files[file]:
-            with suppress(openai.NotFoundError):
+            try:
                 return client.batches.retrieve(known)
-        else:
-            time.sleep(FIRST_POLL)  # for a submission that is still on its way
+            except openai.NotFoundError as error:
+                advice = f"does not show the batch {known} to this key. Use the key that submitted it"
+                raise self._endpoint.failure(
+                    f"{advice}, or give it up by deleting items/batches.sqlite", error.body
+                ) from None
+        time.sleep(FIRST_POLL)  # for a submission that is still on its way
         found = next((batch for batch in client.batches.list(limit=100) if batch.input_file_id == file), None)
         self._note({**self._files, file: found.id if found else None})
         return found

@@ -43,8 +43,6 @@ class _Asking:
 
         async def work() -> None:
             for key, request in waiting:
-                while not self._endpoint.budget.hold(key, request):
-                    await asyncio.sleep(0.05)
                 await self._ask(key, request)
                 if self._failure:
                     raise self._failure
@@ -71,11 +69,13 @@ class _Asking:
 
     async def _ask(self, key: str, request: Request) -> None:
         for tries in count(1):
+            while not self._endpoint.budget.hold(key, request):
+                await asyncio.sleep(0.05)
             async with self._throttle.slot() as started:
                 if self._failure:
                     return
                 try:
-                    answer = await self._post(await asyncio.to_thread(self._endpoint.body, request))
+                    answer = await self._post(request)
                     reply = self._endpoint.read(answer.status, answer.body, self._endpoint.budget.expected(request))
                     if reply := reply or self._after_a_fault(answer, tries, started):
                         self._answered += 1
@@ -85,11 +85,19 @@ class _Asking:
                 except Exception as error:  # noted before the slot is free, so that nothing more is sent
                     self._failure = self._failure or error
                     raise
+            self._endpoint.budget.release(key)
             await asyncio.sleep(back_off(tries) if answer.wait is None else 0)
 
-    async def _post(self, body: dict[str, Any]) -> Answer:
+    async def _post(self, request: Request) -> Answer:
+        body = await asyncio.to_thread(self._endpoint.body, request)
         try:
-            return Answer(200, await self._client.post("/chat/completions", body=body, cast_to=object))
+            answer = await self._client.post("/chat/completions", body=body, cast_to=object)
+            # Some gateways put the status inside a 200.
+            inner = answer.get("error") if isinstance(answer, dict) else None
+            return Answer(inner["code"] if isinstance(inner, dict) and type(inner.get("code")) is int else 200, answer)
+        except openai.APITimeoutError as error:
+            self._endpoint.budget.lose(request)
+            return Answer(503, str(error))
         except openai.APIStatusError as error:
             return Answer(error.status_code, error.body, retry_after(error.response.headers))
         except (openai.APIConnectionError, ValueError) as error:  # or half of a JSON object

@@ -55,6 +55,10 @@ class Budget:
         self.spent += self.tariff.cost(use)
         self._largest = max(self._largest, use.input_tokens)
 
+    def lose(self, request: Request) -> None:
+        """A request that timed out may have been answered, and billed."""
+        self.spent += self.tariff.cost(self.expected(request))
+
     def hold(self, key: str, request: Request) -> bool:
         """False if there is no room until others are released. Raises if there will be none."""
         most = max(self._largest, self.expected(request).input_tokens)

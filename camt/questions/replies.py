@@ -3,16 +3,18 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 
+from camt.errors import UserError
 from camt.progress import Progress
 from camt.questions.money import Budget
 from camt.questions.prompts import Style
-from camt.questions.requests import BackEnd, Reply, Request, Use
+from camt.questions.requests import CUT_OFF, BackEnd, Reply, Request, Use
 from camt.schemas.recipe import Questions
 from camt.schemas.rows import Caption
 from camt.storage.files import digest
 from camt.storage.items import ItemCache
 
 USE = ".use"  # ends the key of a reply's token counts
+FIRST_REPLIES = 50
 
 
 class Replies:
@@ -20,6 +22,7 @@ class Replies:
         self.style, self.budget, self.asked = style, Budget(settings, style), 0
         sent = settings.model_dump(include={"picture_pixels", "detail"}, exclude_defaults=True)
         self._asker = digest([model, style, sent] if sent and style.sees_picture else [model, style])
+        self._readable = False
         self._cache, self._progress, self._charged = cache, progress, set[str]()
 
     def request(self, caption: Caption, round_number: int, *feedback: str) -> Request:
@@ -36,6 +39,7 @@ class Replies:
     def to(self, requests: Sequence[Request], open_back_end: Callable[[], BackEnd]) -> list[str]:
         keys = [self._key(request) for request in requests]
         by_key, known = dict(zip(keys, requests, strict=True)), self._stored(keys)
+        self._readable |= any(map(_holds_an_object, known.values()))
         activity = f"asking, round {requests[0].round}"
 
         def deliver(replies: Mapping[str, Reply]) -> None:
@@ -48,6 +52,12 @@ class Replies:
                 known[key] = items.get(key, b"")
                 self._charge(key, replies[key].use)
                 self.asked += 1
+                self._readable |= _holds_an_object(known[key])
+            if replies and self.asked >= FIRST_REPLIES and not self._readable and requests[0].round == 1:
+                raise UserError(
+                    f"None of the first {self.asked:,} replies holds a whole JSON object, so no more were asked for. "
+                    "Check questions.model and the prompt. A model that reasons aloud is cut off before it answers."
+                )
             self._progress(activity, len(known), len(by_key))
 
         if unanswered := {key: request for key, request in by_key.items() if key not in known}:
@@ -67,3 +77,7 @@ class Replies:
     def _charge(self, key: str, use: Use) -> None:
         self._charged.add(key)
         self.budget.charge(use)
+
+
+def _holds_an_object(reply: bytes) -> bool:
+    return b"{" in reply and not reply.startswith(CUT_OFF.encode())

@@ -5,7 +5,8 @@ from camt.schemas.manifest import Record
 from camt.schemas.recipe import Condition, Features, Model, Objective, Probe
 from camt.schemas.rows import is_test
 
-ALSO_IN_TRAIN, WRONG_PICTURES = "also in train", "wrong pictures"
+LEAKS = ALSO_IN_TRAIN, NEARLY_IN_TRAIN, PICTURE_IN_TRAIN = "also in train", "nearly in train", "picture also in train"
+WRONG_PICTURES = "wrong pictures"
 SIGNIFICANT = 0.05
 
 
@@ -38,9 +39,7 @@ class Findings(Record):
         return [
             found
             for found in self.findings
-            if found.set_aside
-            or found.check == WRONG_PICTURES
-            or (found.check == ALSO_IN_TRAIN and is_test(found.split))
+            if found.set_aside or found.check == WRONG_PICTURES or (found.check in LEAKS and is_test(found.split))
         ]
 
 

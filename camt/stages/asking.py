@@ -8,6 +8,7 @@ from camt.questions.models import local_weights
 from camt.questions.prompts import Style
 from camt.questions.replies import Replies
 from camt.questions.requests import BackEnd, Deliver, Request
+from camt.schemas.recipe import LOOPBACK
 from camt.stages.audit import album_of
 from camt.stages.stage import Job
 from camt.storage.files import digest
@@ -15,8 +16,12 @@ from camt.storage.items import ItemCache
 
 
 def model_of(job: Job) -> str:
-    questions = job.recipe.questions
-    return str(questions.model) if questions.base_url else f"{local_weights(questions).identity(job.store)}, led"
+    """What replies are known by."""
+    questions, name = job.recipe.questions, str(job.recipe.questions.model)
+    if not questions.base_url:
+        return f"{local_weights(questions).identity(job.store)}, led"
+    # A local server answers to any name, and its replies must not pass for OpenAI's.
+    return f"{name}, on this machine" if name.startswith("gpt-") and questions.host in LOOPBACK else name
 
 
 def replies_of(job: Job, style: Style) -> Replies:

@@ -24,6 +24,16 @@ def versions_on(store: Store, name: str, artifacts: Mapping[str, str]) -> list[R
     return list(takewhile(lambda run: holds(run, data), reversed(list_runs(store, name))))
 
 
+def trained_as(run: Run, recipe: Recipe) -> bool:
+    """Whether it has a model of that recipe, from wherever that started, and not someone's experiment."""
+    sections = {"subwords", "features", "model", "objective", "training"}
+    own, wanted = (
+        found.model_dump(include=sections, exclude={"training": {"start_from"}})
+        for found in (Recipe.model_validate(run.recipe), recipe)
+    )
+    return "model" in run.artifacts and own == wanted
+
+
 def promote(store: Store, candidate: Run, recipe: Recipe) -> str | None:
     """What was decided. A version is judged once, so that going back to an older one by hand stands."""
     decisions = ItemCache(store, "promotions")

@@ -124,4 +124,4 @@ def _probes(job: Job, split: str) -> dict[str, Path]:
     return key_files(folder, job.recipe.corpus.target, split, probe) if folder and probe else {}
 
 
-SCORES = Stage("scores", 3, ("audit", "translations", "ambiguity"), reads, make)
+SCORES = Stage("scores", 4, ("audit", "translations", "ambiguity"), reads, make)

@@ -10,10 +10,15 @@ from camt.errors import UserError
 from camt.starter.languages import language_named, language_of_script
 
 PICTURE = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?|avif)$", re.IGNORECASE)
+PICTURE_HEADING = re.compile(r"(image|img|photo|foto|picture|bild)s?([ _-]?(file|name|path|url|id))*", re.IGNORECASE)
 ROLES = {
-    "source": ("source", "src", "original", "caption", "text"),
+    "source": ("source", "src", "original", "caption", "text", "title", "name"),
     "target": ("target", "tgt", "translation", "translated"),
 }
+
+
+def is_heading(cell: str) -> bool:
+    return len(cell.split()) < 4 and bool(language_named(cell) or any(Column(cell, []).plays(role) for role in ROLES))
 
 
 class Column(NamedTuple):
@@ -32,9 +37,10 @@ class Column(NamedTuple):
 
 
 class Columns:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, header_is_sure: bool) -> None:
         self._path, (start, headings) = table.reading.path, table.header
-        if any(PICTURE.search(heading) or len(heading.split()) > 5 for heading in headings):
+        like_a_row = any(PICTURE.search(heading) or len(heading.split()) > 5 for heading in headings)
+        if not (header_is_sure or any(map(is_heading, headings))) and (like_a_row or len(headings) == 1):
             raise UserError(f"{self._path} seems to have no header. Add a first row that names its columns.")
         rows = [cells for number, cells in table.reading.top() if number > start]
         self.all = [
@@ -42,7 +48,11 @@ class Columns:
             for place, heading in enumerate(headings)
             if heading
         ]
-        self.pictures = [column for column in self.all if column.mostly(PICTURE.search)]
+        self.pictures = [column for column in self.all if column.mostly(PICTURE.search)] or [
+            column
+            for column in self.all
+            if PICTURE_HEADING.fullmatch(column.heading) and not column.mostly(lambda cell: " " in cell)
+        ]
         self.splits = [column for column in self.all if column.mostly(lambda cell: cell.lower() in SPLIT_NAMES)]
         self.texts = [column for column in self.all if column not in self.pictures + self.splits and _is_text(column)]
 
@@ -59,6 +69,11 @@ class Columns:
                 f"{self._path}: it is not clear which column has {what} (of {listed}). Say so with {remedy}."
             )
         return candidates[0]
+
+    def to_translate(self, language: str) -> list[Column]:
+        """Every text that is not plainly a translation, since a wrong guess would go unnoticed."""
+        free = [column for column in self.texts if column.plays("source") or not column.plays("target")]
+        return [column for column in free if column.language in (language, None)] or free
 
     def side(self, role: str, language: str | None, taken: Column | None = None) -> list[Column]:
         """The candidates for the source or the target, by the first clue that leaves any."""

@@ -11,7 +11,7 @@ from camt.corpus.own import read_own
 from camt.corpus.table import likeliest_table, table_with
 from camt.errors import UserError
 from camt.schemas.loading import validate_recipe
-from camt.starter.columns import Columns
+from camt.starter.columns import Columns, is_heading
 from camt.starter.languages import language_named
 from camt.starter.sizing import sized_for
 from camt.vision.folder import PictureFolder
@@ -23,12 +23,16 @@ def starter_settings(files: Sequence[Path], given: Mapping[str, Any], gpu: bool)
     """The settings by dotted key, and what the user should know of them. What is `given` stands."""
     settings = (_of_a_table(files[0], given) if len(files) == 1 else _of_lines(files)) | dict(given)
     rows = read_own((recipe := validate_recipe("starter", settings, "for this file")).corpus)
-    notes = [f"{len(rows):,} rows, {recipe.corpus.source} → {recipe.corpus.target}."]
+    notes = [
+        f"{len(rows):,} rows, {recipe.corpus.source} → {recipe.corpus.target}. To turn it round, set corpus.source."
+    ]
     if {recipe.corpus.source, recipe.corpus.target} & {*UNNAMED.values()}:
         notes.append("The file does not name both languages. Set corpus.source and corpus.target in the recipe.")
     names = {row.picture for row in rows if row.picture}
     folder = PictureFolder(recipe.corpus.images or files[0].parent.absolute())
     found = [path for name in names if (path := folder.find(name))]
+    if recipe.corpus.images and not names:
+        raise UserError(f"{files[0]} names no pictures that camt can see. Add --set corpus.picture_column=NAME.")
     if names and not found:
         raise UserError(f"No picture, such as {min(names)}, is in {folder.root}. Add --set corpus.images=FOLDER.")
 
@@ -76,8 +80,8 @@ def _of_lines(files: Sequence[Path]) -> dict[str, Any]:
 def _of_a_table(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     named = {what: given.get(f"corpus.{what}_column") for what in ("source", "target", "picture", "split")}
     sheet, headings = given.get("corpus.sheet"), [*filter(None, named.values())]
-    table = table_with(path, sheet, headings) if headings else likeliest_table(path, sheet)
-    columns = Columns(table)
+    table = table_with(path, sheet, headings) if headings else likeliest_table(path, sheet, is_heading)
+    columns = Columns(table, header_is_sure=bool(headings))
     remedy = "--set corpus.source_column=NAME --set corpus.target_column=NAME"
     target = columns.named(named["target"]) if named["target"] else None
     if not target and len(sure := [c for c in columns.texts if c.language == given.get("corpus.target", "")]) == 1:

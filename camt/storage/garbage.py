@@ -19,18 +19,22 @@ class Garbage(NamedTuple):
     size: int
 
 
-def find_garbage(store: Store, keep: int | None) -> list[Garbage]:
+def find_garbage(store: Store, keep: int | None, beside_a_run: bool) -> list[Garbage]:
     """With `keep`, only that many of each name's latest versions are kept for their own sake."""
     runs = list_runs(store)
     kept = _kept(store, runs, keep)
     found = {run_path(store, run.name, run.number): f"version {run.label}" for run in runs if run.label not in kept}
-    artifacts = (store.open(*entry) for run in runs if run.label in kept for entry in run.artifacts.items())
-    needed = {artifact.path for artifact in artifacts if artifact}
-    # Before their shards, so that a kill in between leaves no index into a shard that is gone.
-    found |= {path: "artifact of no kept version" for path in store.root.glob("artifacts/*/*") if path not in needed}
-    shards = {shard for path in needed if path.parent.name == "features" for shard in shards_of(store, path)}
-    found |= {path: "features of no kept version" for path in store.root.glob("features/*/*") if path not in shards}
-    found |= dict.fromkeys(store.root.glob("work/*/*"), "unfinished work")
+    needed = {store.path(*entry) for run in runs if run.label in kept for entry in run.artifacts.items()}
+    versioned = {store.path(*entry) for run in runs for entry in run.artifacts.items()}
+    # What is in no version may be that run's, which would need it to resume. Artifacts go before their shards.
+    candidates = [path for path in store.root.glob("artifacts/*/*") if path in versioned or not beside_a_run]
+    found |= {path: "artifact of no kept version" for path in candidates if path not in needed}
+    indexes = [path for path in needed if path.parent.name == "features"]
+    if not beside_a_run and all(path.is_dir() for path in indexes):  # a lost index is rebuilt from its shards
+        shards = {shard for path in indexes for shard in shards_of(store, path)}
+        found |= {path: "features of no kept version" for path in store.root.glob("features/*/*") if path not in shards}
+    if not beside_a_run:
+        found |= dict.fromkeys(store.root.glob("work/*/*"), "unfinished work")
     found |= dict.fromkeys(store.root.glob("damaged/*"), "set aside by verify")
     return [Garbage(path, what, _size(path)) for path, what in found.items()]
 

@@ -65,7 +65,10 @@ def record_run(
 
 def aliases_of(store: Store, name: str) -> dict[str, int]:
     path = store.root / "runs" / name / "aliases.json"
-    return read_json(path, Aliases).root if path.is_file() else {}
+    try:
+        return read_json(path, Aliases).root if path.is_file() else {}
+    except ValidationError:
+        raise UserError(f"{path} is damaged. Remove it, and give the aliases again with `camt alias`.") from None
 
 
 def set_alias(store: Store, name: str, alias: str, number: int | None) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ SEPARATORS = ",;\t|"
 WORKBOOKS, RECORDS = (".xlsx", ".xlsm", ".xls", ".ods"), (".jsonl", ".ndjson", ".parquet")
 TABLES = (".csv", ".tsv", *WORKBOOKS, *RECORDS)
 TOP_ROWS = 200  # the header is among these
+NOT_TEXT = "\0"  # stands for a list, an object or bytes
 Cells = tuple[int, list[str]]  # the row's number, as the user's program shows it
 
 
@@ -58,7 +60,16 @@ def readings(path: Path, sheet: str | None) -> list[Reading]:
 
 def _separated(path: Path, separator: str, strict: bool, quoted: bool = True) -> Iterator[Cells]:
     for number, cells in _raw(path, separator, strict, quoted):
+        if strict and any(_swallows_rows(cell, separator, len(cells)) for cell in cells):
+            raise UserError(
+                f"{path}, row {number}: a quotation mark that is not closed takes in the rows below. Close it."
+            )
         yield number, _texts(cells)
+
+
+def _swallows_rows(cell: str, separator: str, width: int) -> bool:
+    first, *rest = cell.split("\n")
+    return bool(rest[:-1]) and separator in first and all(line.count(separator) == width - 1 for line in rest[:-1])
 
 
 def _raw(path: Path, separator: str, strict: bool, quoted: bool) -> Iterator[Cells]:
@@ -82,14 +93,18 @@ def _quotes_fields(path: Path) -> bool:
     """Spreadsheets quote the fields of tab-separated text. Scripts do not, and a quotation mark is then just text."""
     try:
         return not any("\t" in cell and "\n" in cell for _, cells in _raw(path, "\t", True, True) for cell in cells)
-    except UserError:
-        return False
+    except UserError:  # if it also has quotation marks doubled, it is a spreadsheet's, and broken
+        return any(re.search(r'^".*"".*"$', cell) for _, cells in _raw(path, "\t", True, False) for cell in cells)
 
 
 def _sheet(path: Path, name: str) -> Iterator[Cells]:
     from python_calamine import CalamineWorkbook
 
-    rows = CalamineWorkbook.from_path(path).get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows = (
+        CalamineWorkbook.from_path(path)
+        .get_sheet_by_name(name, load_merged_cells=False)
+        .to_python(skip_empty_area=False)
+    )
     return enumerate(map(_texts, rows), 1)
 
 
@@ -127,8 +142,14 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
 
 
 def _texts(cells: Sequence[object]) -> list[str]:
+    return list(map(_text, cells))
+
+
+def _text(cell: object) -> str:
     """A line break in a cell is a space. A workbook's 7 comes as 7.0."""
-    plain = (
-        "" if cell is None else int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells
-    )
-    return [clean(" ".join(str(cell).split())) if cell == cell else "" for cell in plain]
+    match cell:
+        case list() | dict() | bytes():
+            return NOT_TEXT
+        case float() if cell.is_integer():
+            return str(int(cell))
+    return "" if cell is None or cell != cell else clean(" ".join(str(cell).split()))

@@ -53,11 +53,15 @@ class Store:
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or os.environ.get("CAMT_STORE") or "camt-store").expanduser().resolve()
         self._marker = self.root / "store.json"
-        if self._marker.is_file() and (found := json.loads(self._marker.read_bytes())["format"]) > FORMAT:
+        try:
+            found = int(json.loads(self._marker.read_bytes())["format"]) if self._marker.is_file() else FORMAT
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f'{self._marker} is damaged. Restore it: it holds {{"format": {FORMAT}}}.') from None
+        if found > FORMAT:
             raise UserError(f"The store {self.root} has format {found}; this camt reads {FORMAT}. Upgrade camt.")
 
     def open(self, stage: str, key: str) -> Artifact | None:
-        path = self._path(stage, key)
+        path = self.path(stage, key)
         manifest = path / "manifest.json"
         try:
             return Artifact(path, read_json(manifest, Manifest)) if manifest.is_file() else None
@@ -74,7 +78,7 @@ class Store:
         if found := self.find(identity):
             return found, False
         key = key_of(identity)
-        path = self._path(identity.stage, key)
+        path = self.path(identity.stage, key)
         with self.lock(f"{identity.stage}-{path.name}", progress):
             if found := self.find(identity):
                 return found, False
@@ -131,6 +135,14 @@ class Store:
                 time.sleep(0.2)
             yield
 
+    @property
+    def busy(self) -> bool:
+        (self.root / "locks").mkdir(exist_ok=True)
+        with (self.root / "locks" / "in-use").open("a+") as file, suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return False
+        return True
+
     def create(self) -> None:
         if self._marker.is_file():
             return
@@ -141,7 +153,7 @@ class Store:
         with FileLock(self.root / "locks" / "store"), whole(self._marker) as temporary:
             temporary.write_text(json.dumps({"format": FORMAT}))
 
-    def _path(self, stage: str, key: str) -> Path:
+    def path(self, stage: str, key: str) -> Path:
         return self.root / "artifacts" / stage / key[:20]
 
 

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from camt.progress import Progress, in_batches
 from camt.schemas.manifest import Manifest, Run
 from camt.storage.files import file_digest, read_json
+from camt.storage.runs import Aliases
 from camt.storage.store import Store
 
 REBUILDABLE_ITEMS = ("embeddings", "file-hashes", "readable")
@@ -30,11 +31,11 @@ def find_damage(store: Store, progress: Progress) -> list[Damage]:
     for (folder,) in in_batches(sorted(store.root.glob("artifacts/*/*")), 1, "checking artifacts", progress):
         if why := _fault_of(folder) or (folder.parent.name == "features" and _lost_shard(store, folder, lost)):
             found.append(Damage(folder, why))
-    for path in sorted(store.root.glob("runs/*/[0-9]*.json")):
+    for path in sorted(store.root.glob("runs/*/[!.]*.json")):
         try:
-            read_json(path, Run)
+            (Aliases if path.stem == "aliases" else Run).model_validate_json(path.read_bytes())
         except ValidationError:
-            found.append(Damage(path, "cannot be read"))
+            found.append(Damage(path, "cannot be read", rebuildable=path.stem != "aliases"))
     for path in sorted(store.root.glob("items/*.sqlite")):
         if not _sound(path):
             found.append(Damage(path, "fails SQLite's check", path.stem in REBUILDABLE_ITEMS))

@@ -75,7 +75,7 @@ def test_an_export_translates_a_table_offline_as_the_pipeline_did(shop, tmp_path
     assert (blank, formula[0]) == (["", ""], "'=1+1 hat")
     card = (folder / "model/README.md").read_text()
     assert all(
-        text in card for text in ("a6f597a30f7b", "short side of 224", "| test | right | BLEU", "The picture did not")
+        text in card for text in ("a6f597a30f7b", "short side of 224", "| test | right | BLEU", "helped is not known")
     )
     assert not any(str(folder).encode() in path.read_bytes() for path in (folder / "model").glob("*.*"))
 

@@ -1,12 +1,11 @@
 import json
 import subprocess
-import threading
 
 import pytest
 
 from camt.stages.running import LISTENER
 from tests.support.corpora import lines_of, write_split
-from tests.support.running import BIN, built_stages, camt
+from tests.support.running import built_stages, camt
 
 
 @pytest.fixture
@@ -34,6 +33,7 @@ def test_verify_finds_damage_and_the_next_run_rebuilds_just_that(built, copy, st
     result = camt("verify")
     assert result.returncode == 1
     assert all(cause in result.stdout for cause in ("weights.safetensors has changed", "checksum", "its manifest"))
+    assert "features of" not in camt("gc", stdin=subprocess.DEVNULL).stdout
     assert (built_stages(copy()), endpoint.requests) == ({"subwords", "features", "model"}, [])
     assert weights.read_bytes() == (built[1].stages["model"].path / weights.name).read_bytes()
     assert camt("verify").returncode == 0
@@ -56,19 +56,19 @@ def test_gc_lists_first_and_keeps_replies_aliases_and_what_kept_versions_need(co
 
 
 def test_gc_beside_a_run_takes_nothing_that_the_run_needs(copy, store):
-    collectors, listed = [], threading.Event()
+    outputs = []
 
     def collect_while_training(stage, activity, done, total):
-        if activity == "training" and not listed.is_set():
-            listed.set()
-            collectors.append(subprocess.Popen([BIN / "camt", "gc", "--yes"], stdout=subprocess.PIPE, text=True))
-            assert any("unfinished work" in line for line in collectors[0].stdout)
+        if activity == "training" and done == 2:
+            outputs.append(camt("gc", "--yes").stdout)
+            raise KeyboardInterrupt
 
     token = LISTENER.set(collect_while_training)
-    copy({"subwords.merges": 100})
+    with pytest.raises(KeyboardInterrupt):
+        copy({"subwords.merges": 100})
     LISTENER.reset(token)
-    assert "Deleted 0 bytes" in collectors[0].communicate()[0]
-    assert built_stages(copy({"subwords.merges": 100})) == set()
+    assert ("nothing to delete" in outputs[0], len(list(store.glob("work/model/*/units/checkpoint.*")))) == (True, 1)
+    assert "tokens" not in built_stages(copy({"subwords.merges": 100}))
 
 
 def test_diff_and_show_tell_what_changed_and_what_came_from_where(copy, store, tmp_path):

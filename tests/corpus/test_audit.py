@@ -40,3 +40,8 @@ def test_too_many_unusable_rows_stop_the_run():
 def test_a_test_row_past_the_limit_is_refused_by_line():
     with pytest.raises(UserError, match="test line 1 has over 1,000 characters"):
         audit(rows("train", *GOOD) + VAL + rows("test", ("x" * 1001, "y")), Audit())
+
+
+def test_a_test_row_is_not_unseen_for_its_letter_case_alone():
+    _, findings = audit(rows("train", *GOOD) + VAL + rows("test", ("Dog number 3", "Hund Nummer 3")), Audit())
+    assert [finding.check for finding in findings.grave] == ["nearly in train"]

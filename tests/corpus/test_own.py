@@ -43,6 +43,7 @@ def rows_in(path, **given):
             [("Spring catalogue, 2026",), ("", ""), (" TITLE_EN", "GERMAN"), ROWS[0], (), ("", ""), *ROWS[1:]], ";"
         ).encode(),
         as_text([HEADER, *ROWS[:3], HEADER, ("Two\nlines here", "Zwei\u2028Zeilen hier")]).encode(),
+        as_text([("Catalogue", "Spring 2026"), HEADER, *ROWS]).encode(),
         as_text([("id", "price", *HEADER), *((n, 9.5, *row) for n, row in enumerate(ROWS))]).encode(),
     ],
 )
@@ -84,6 +85,8 @@ def test_languages_come_from_headings_from_the_script_or_from_the_user(tmp_path)
         (b"en,de,split\na hat,ein Hut,train\na cap,Kappe,Test\na dog,Hund,spare\n", "row 4: the split is 'spare'"),
         (b"a hat,ein Hut,1.jpg\na cap,eine Kappe,2.jpg\n", "no header"),
         (b"en,de,image\na hat,ein Hut,1.jpg\n", "No picture, such as 1.jpg"),
+        (b'en,de\n"Best shoe,Schuh\na cap,Kappe\nScreen 27",Schirm\na hat,Hut\n', "row 2: a quotation mark"),
+        (b"en,de,photo\na hat,ein Hut,hat7\n", "No picture, such as hat7"),
         (b"", "has no rows"),
     ],
 )

@@ -17,7 +17,7 @@ def test_the_report_opens_with_a_verdict_needs_no_other_file_and_keeps_text_as_t
     assert set(re.findall(r'(?:src|href)="(\w*.)', report.read_text())) == {"data:"}
 
     page.goto(report.as_uri())
-    for text in ("on its unseen rows", "The picture did not help", "Also in train: 1 of test2016 (lines 8)"):
+    for text in ("on its unseen rows", "helped is not known", "Also in train: 1 of test2016 (lines 8)"):
         expect(page.locator("#verdict")).to_contain_text(text)
     result = summary.scores.splits["test2016"]
     assert result.subsets["unseen"].rows == 7

@@ -4,7 +4,7 @@ from camt.evaluation.verdict import judge
 from camt.schemas.recipe import Objective
 from camt.schemas.results import Comparison
 
-GAIN, CHANCE, LOSS = (Comparison(rows=9, gain=gain, p=p) for gain, p in ((2, 0.01), (2, 0.2), (-2, 0.01)))
+GAIN, CHANCE, LOSS = (Comparison(rows=99, gain=gain, p=p) for gain, p in ((2, 0.01), (2, 0.2), (-2, 0.01)))
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,7 @@ GAIN, CHANCE, LOSS = (Comparison(rows=9, gain=gain, p=p) for gain, p in ((2, 0.0
         ({"shuffled": GAIN, "none": GAIN}, {"nmt": 0}, None),
         ({"shuffled": GAIN, "none": GAIN, "text-only": GAIN}, {"nmt": 0}, True),
         ({}, {}, None),
+        ({"none": GAIN.model_copy(update={"rows": 29})}, {}, None),
         ({}, {"mmt": 0}, False),
     ],
 )

@@ -156,7 +156,6 @@ Secret(value="sk-from-a-block").save("key")""")
         state_of(api, waiting := start(api, "dataset"), "PAUSED")
         pair = review_sample(tries_of(artifact_of(store, find_run(store, "multi30k-cpu@latest"), "questions")))[0]
         Verdicts(store).save(Verdict(pair=pair_key(pair), source=pair[0], picture_hash=pair[1], verdict="reject"))
-        camt("review", "multi30k-cpu@latest", "--apply", check=True)
         call(api, f"flow_runs/{waiting}/resume")
         state_of(api, waiting, "COMPLETED")
     assert caption_of(endpoint.requests[-1]) == pair.source

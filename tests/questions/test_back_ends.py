@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from camt.errors import PassingFault, UserError
-from camt.questions import direct, throttle
+from camt.questions import direct, replies, throttle
 from camt.questions.checks import read_reply
 from camt.questions.endpoint import Endpoint
 from camt.questions.local import LocalModel
@@ -197,3 +197,23 @@ def test_the_local_model_asks_about_the_caption_whatever_else_is_in_its_batch():
     model({"key": request, "other": longer}, together.update)
     assert alone["key"] == together["key"]
     assert "bat" in read_reply(Caption(request.caption, "", 1), 1, alone["key"].text).question
+
+
+def test_a_model_that_never_gives_a_pair_is_not_paid_for_the_whole_corpus_and_blocks_no_later_run(
+    ask, endpoint, monkeypatch
+):
+    monkeypatch.setattr(replies, "FIRST_REPLIES", 5)
+    endpoint.respond = lambda body: completion("Let me think {", "length")
+    with pytest.raises(UserError, match="None of the first 5 replies"):
+        ask(concurrency=1)
+    endpoint.respond = about_the_caption
+    assert (len(endpoint.requests), ask().stages["questions"].facts["accepted"]) == (5, 24)
+
+
+@pytest.mark.parametrize(
+    ("response", "accepted"),
+    [(error(400, "Too long", "context_length_exceeded"), 23), ((200, {"error": {"code": 429}}), 24)],
+)
+def test_one_odd_answer_among_good_ones_does_not_stop_the_stage(ask, endpoint, response, accepted):
+    endpoint.respond = lambda body: response if len(endpoint.requests) == 3 else about_the_caption(body)
+    assert ask(rounds=1, concurrency=1).stages["questions"].facts["accepted"] == accepted

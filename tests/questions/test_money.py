@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -6,7 +7,7 @@ from camt.errors import UserError
 from camt.questions.money import tariff_of
 from camt.schemas.recipe import Questions
 from tests.support.corpora import small_overrides
-from tests.support.endpoint import caption_of
+from tests.support.endpoint import about_the_caption, caption_of
 from tests.support.running import as_options, camt
 
 MINI = {"model": "gpt-4o-mini"}
@@ -50,3 +51,10 @@ def test_an_unknown_model_is_free_only_on_this_machine():
     assert prices("http://localhost:8000") == (0, 0)
     assert prices("https://x.invalid") == (2.5, 10)
     assert prices("https://x.invalid", input_price=0, output_price=1) == (0, 1)
+
+
+def test_requests_that_time_out_count_against_the_budget(ask, endpoint):
+    endpoint.respond = lambda body: time.sleep(0.5) if endpoint.requests[1:] else about_the_caption(body)
+    with pytest.raises(UserError, match="budget"):
+        ask(**MINI, budget=0.003, timeout=0.3)
+    assert len(endpoint.requests) * A_REPLY <= 0.003
