@@ -10,12 +10,16 @@ import torch
 
 from benchmarks.dataset import features, questions, subwords
 from benchmarks.decoding import decoding
+from benchmarks.interfaces import interfaces, translating
 from benchmarks.measuring import Bench
 from benchmarks.training import agreement, five_losses, overhead, streaming, training
 from benchmarks.whole_runs import first_step, nothing_to_do, tenfold
 from camt.cli.printing import print_table
 
-USUAL = (training, five_losses, first_step, decoding, features, subwords, questions, nothing_to_do, overhead, agreement)
+USUAL = (
+    *(training, five_losses, first_step, decoding, features, subwords, questions, nothing_to_do, overhead, agreement),
+    *(translating, interfaces),
+)
 CASES = {case.__name__: case for case in (*USUAL, tenfold, streaming)}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Time each stage beside its baseline.")

@@ -1,8 +1,10 @@
 """Sharing work over a Ray cluster whose machines all see the store, through prefect-ray."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from importlib.util import find_spec
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -30,21 +32,26 @@ def cluster_at(address: str | None) -> Iterator[Spread | None]:
     from prefect_ray import RayTaskRunner
     from prefect_ray.context import remote_options
 
-    with RayTaskRunner(address, {"log_to_driver": False, "logging_level": "ERROR"}) as runner:
+    with ExitStack() as stack:
+        try:
+            runner = stack.enter_context(RayTaskRunner(address, {"log_to_driver": False, "logging_level": "ERROR"}))
+        except (ConnectionError, ray.exceptions.RayError) as error:
+            raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from None
         # A GPU each where there are any. With max_calls=0 a worker lives on, and keeps its loaded encoder.
         options = {"num_gpus": int("GPU" in ray.cluster_resources()), "max_calls": 0}
+
+        def submit(what: str, number: int, function: Callable[..., object], arguments: tuple[object, ...]) -> Any:
+            with remote_options(**options):
+                named = on_a_node.with_options(name=what, task_run_name=f"{what} {number}")
+                return runner.submit(named, {"function": function, "arguments": arguments})
+
+        # Prefect sends the caller's context along, and a stage's holds things that cannot travel. The flow's can.
+        context = copy_context()
 
         def spread(
             what: str, function: Callable[..., object], calls: Sequence[tuple[object, ...]], progress: Progress
         ) -> None:
-            with remote_options(**options):
-                futures = [
-                    runner.submit(
-                        on_a_node.with_options(name=what, task_run_name=f"{what} {number}"),
-                        {"function": function, "arguments": arguments},
-                    )
-                    for number, arguments in enumerate(calls, 1)
-                ]
+            futures = [context.copy().run(submit, what, n, function, arguments) for n, arguments in enumerate(calls, 1)]
             waiting = {future.wrapped_future: future for future in futures}
             try:
                 while waiting:

@@ -1,11 +1,12 @@
 """python -m tests.soak.cluster DATA: a study on two Ray nodes, one of them killed, against the same in one process.
 
 Ray asks cloud metadata addresses when it starts, so each node gets a network namespace with no route out. That takes
-root and iproute2, and the pretrained models must be downloaded already, as the run in one process sees to.
+root and iproute2, and CLIP must be downloaded already.
 """
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def soak(data, folder):
     (folder / "two.yaml").write_text(STUDY)
     # Rounding depends on the number of threads, and Ray gives a task one.
     os.environ |= {"OMP_NUM_THREADS": "1", "PREFECT_HOME": f"{folder}/prefect"}
-    camt(*arguments(folder, "alone"), check=True)
+    os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     commands = [f"netns add {name}" for name in NODES] + [
         "link add link0 netns camt-head type veth peer link0 netns camt-node"
     ]
@@ -94,6 +95,7 @@ def soak(data, folder):
         for name in NODES:
             kill_all_in(name)
             subprocess.run(["ip", "netns", "delete", name], check=True)
+    camt(*arguments(folder, "alone"), check=True)
     artifacts, shards = contents(folder / "cluster")
     assert (artifacts, shards) == contents(folder / "alone")
     print(f"{len(artifacts)} artifacts and {len(shards)} shards are the same as one process's")
