@@ -1,12 +1,13 @@
 """Tables for people and JSON for programs."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
 
 from camt.evaluation.names import METRIC_NAMES
+from camt.schemas.manifest import describe
 from camt.schemas.results import Scores
 from camt.stages.running import Summary
 
@@ -20,10 +21,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: S
     if not console.is_terminal:
         console.width = 200
     console.print(table)
-
-
-def describe(facts: Mapping[str, int | float]) -> str:
-    return "; ".join(f"{name} {value:,}" for name, value in facts.items())
 
 
 def print_scores(scores: Scores) -> None:

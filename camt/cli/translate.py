@@ -1,31 +1,21 @@
 """camt translate."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated, TextIO
 
 from typer import Argument, Option
 
 from camt.cli.options import StoreFolder
-from camt.corpus.table import likeliest_table, table_with
-from camt.errors import UserError, examples
-from camt.schemas.recipe import MAX_CHARACTERS
-from camt.schemas.results import ModelSettings
-from camt.starter.columns import Columns, is_heading
+from camt.errors import UserError
+from camt.exporting.tables import Rows, table_rows, write_table
 from camt.storage.files import whole
 from camt.storage.lines import clean, opened, text_lines
 from camt.storage.sheets import TABLES
-from camt.vision.folder import PictureFolder
-
-if TYPE_CHECKING:
-    from camt.translator import Hypothesis
-
-Rows = Iterable[tuple[str, str | Path | None]]
 
 
 def translate(
@@ -72,7 +62,8 @@ def translate(
 
     translator = Translator.load(model, store)
     if table:
-        rows = _table_rows(table, sheet, column, picture_column, images, translator.settings)
+        chosen, rows = table_rows(table, sheet, column, picture_column, images, translator.settings)
+        print(f"Translating {chosen}.", file=sys.stderr)
     else:
         rows = _lines(input_file) if text is None else [(text, image)]
     typed = text is None and not input_file and sys.stdin.isatty()
@@ -80,7 +71,7 @@ def translate(
     found = zip(again, translator.stream(rows, n_best or 1, 1 if typed else CHUNK), strict=True)
     with _output(output_file) as file:
         if as_csv and output_file:
-            _write_table(file, found, "\t" if output_file.suffix.lower() == ".tsv" else ",", header=bool(table))
+            write_table(file, found, "\t" if output_file.suffix.lower() == ".tsv" else ",", header=bool(table))
             return
         for _, hypotheses in found:
             ranked = [{"text": hypothesis.text, "score": round(hypothesis.score, 4)} for hypothesis in hypotheses]
@@ -95,41 +86,6 @@ def _lines(path: Path | None) -> Rows:
     with opened(path) if path else nullcontext(sys.stdin.buffer) as stream:
         for line in text_lines(stream, path or "Standard input"):
             yield clean(line), None
-
-
-def _table_rows(
-    path: Path, sheet: str | None, column: str | None, pictures: str | None, images: Path | None, model: ModelSettings
-) -> Rows:
-    """Every row is checked before the first is translated."""
-    table = table_with(path, sheet, [column]) if column else likeliest_table(path, sheet, is_heading)
-    columns = Columns(table, header_is_sure=bool(column))
-    column = column or columns.only(columns.to_translate(model.source), "the text", "--column NAME").heading
-    if pictures is None and model.features and columns.pictures:
-        pictures = columns.only(columns.pictures, "the pictures", "--picture-column NAME").heading
-    folder, faults = PictureFolder(images or path.parent), list[str]()
-    for number, (text, name) in table.columns([column, pictures]):
-        if name and not folder.find(name):
-            faults.append(f"row {number}: {name} is not in {folder.root}")
-        if len(text) > MAX_CHARACTERS:
-            faults.append(f"row {number} has over {MAX_CHARACTERS:,} characters")
-    if faults:
-        raise UserError(f"{path}: {examples(faults, 20)}. Mend them, or give the pictures' folder with --images.")
-    print(
-        f"Translating the column {column}, {f'with {pictures}' if pictures else 'without pictures'}.", file=sys.stderr
-    )
-    return ((text, folder.find(name) if name else None) for _, (text, name) in table.columns([column, pictures]))
-
-
-def _write_table(
-    file: TextIO, found: Iterable[tuple[tuple[str, object], list["Hypothesis"]]], separator: str, header: bool
-) -> None:
-    writer = csv.writer(file, delimiter=separator)
-    file.write("\ufeff")  # without it, Excel takes the file for the machine's old encoding
-    if header:
-        writer.writerow(["source", "translation"])
-    for (source, _), (best,) in found:
-        # A spreadsheet would run a cell that starts like a formula.
-        writer.writerow([f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell for cell in (source, best.text)])
 
 
 @contextmanager

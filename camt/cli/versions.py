@@ -7,8 +7,8 @@ import yaml
 from typer import Argument, Option
 
 from camt.cli.options import AsJson, StoreFolder, Version
-from camt.cli.printing import describe, print_scores, print_table
-from camt.schemas.manifest import Run
+from camt.cli.printing import print_scores, print_table
+from camt.schemas.manifest import Run, describe
 from camt.schemas.results import Scores
 from camt.stages.changes import changed_settings, describe_changes
 from camt.storage.files import read_json

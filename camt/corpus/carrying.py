@@ -64,8 +64,10 @@ class Carrier(Record):
         first = 0 if target is None else int(lot(source) * len(MARKS))  # so that every mark gets its practice
         marks = MARKS[first:] + MARKS[:first]
         pieces, done, carried = list[str](), 0, Carried()
-        source = unicodedata.normalize("NFC", source)
-        source = SPAN.sub(lambda span: self._as_known(span[0]) or span[0], source) if target is None else source
+        source, capitals = unicodedata.normalize("NFC", source), source.isupper()
+        source = (
+            SPAN.sub(lambda span: self._as_known(span[0], capitals) or span[0], source) if target is None else source
+        )
         for start, end in self._spans(source):
             place = None if target is None else _place_of(source[start:end], target, _in_a_decimal(source, start, end))
             if len(carried) < len(marks) and (target is None or place is not None):
@@ -97,10 +99,12 @@ class Carrier(Record):
         if held:
             yield held
 
-    def _as_known(self, span: str) -> str | None:
+    def _as_known(self, span: str, among_capitals: bool = False) -> str | None:
         """Known words in another letter case, or joined, are no name or code: they are written as in training."""
         forms = [self._forms.get(word) or self._forms.get(word.lower()) for word in LETTERS.findall(span)]
         if span in self._exceptions or not (JOINED_WORDS(span) and forms and all(forms)):
+            return None
+        if span.isupper() and not among_capitals and max(map(len, LETTERS.findall(span))) < 4:  # as US, or S/M
             return None
         written = iter(forms)
         return LETTERS.sub(lambda _: next(written), span if "’" in self._known else span.replace("’", "'"))

@@ -46,7 +46,8 @@ def settle_missing_pictures(rows: list[Row], corpus: Corpus) -> list[Row]:
             f"No training picture is in {corpus.images}; the first should be {rows[0].picture if rows else 'listed'}. "
             "Check corpus.images, or use a text-only recipe."
         )
-    return [row for row in rows if row.picture_hash] if corpus.missing_images == "drop" else rows
+    dropped = set(missing) if corpus.missing_images == "drop" else set()
+    return [row for row in rows if row not in dropped] if dropped else rows
 
 
 def _picture_name(line: str) -> str:

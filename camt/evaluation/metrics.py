@@ -13,7 +13,7 @@ from camt.schemas.results import Comparison, Score
 
 RESAMPLES = 1000
 TOKENISED, PLAIN = 0, 1
-UNSPACED = {"zh": "zh", **dict.fromkeys(("ja", "th", "lo", "km", "my"), "char")}  # sacreBLEU's tokenisers
+BY_CHARACTER = {"zh": "zh", **dict.fromkeys(("ja", "th", "lo", "km", "my"), "char")}  # sacreBLEU's tokenisers
 
 
 class Lines(NamedTuple):
@@ -49,7 +49,7 @@ def bleu_of(hypotheses: Lines, references: Lines, target: str, lowercase: bool) 
 def compare(system: Lines, rival: Lines, references: Lines, target: str, lowercase: bool) -> Comparison:
     metric, side = _sacrebleu("bleu", target, lowercase)
     # Where no reference has four words, plain BLEU is 0 whatever is written.
-    metric.effective_order = target not in UNSPACED and all(len(line.split()) < 4 for line in references.tokenised)
+    metric.effective_order = target not in BY_CHARACTER and all(len(line.split()) < 4 for line in references.tokenised)
     systems = [("rival", rival[side]), ("system", system[side])]
     theirs, ours = PairedTest(systems, {"BLEU": metric}, [references[side]], "bs", RESAMPLES)()[1]["BLEU"]
     gain = ours.score - theirs.score
@@ -70,10 +70,10 @@ def _sacrebleu(name: Metric, target: str, lowercase: bool) -> tuple[Any, int]:
     metric: Any
     if name == "chrf":
         metric, side = CHRF(lowercase=lowercase), PLAIN
-    elif name == "bleu" and target not in UNSPACED:  # as the papers score: on Moses-tokenised text
+    elif name == "bleu" and target not in BY_CHARACTER:  # as the papers score: on Moses-tokenised text
         metric, side = BLEU(tokenize="none", force=True), TOKENISED
     else:
-        metric, side = BLEU(tokenize=UNSPACED.get(target, "13a"), lowercase=lowercase), PLAIN
+        metric, side = BLEU(tokenize=BY_CHARACTER.get(target, "13a"), lowercase=lowercase), PLAIN
     # sacreBLEU's resamples are float32, and it fails to average them when some of them score a plain 0.0.
     from_statistics = metric._compute_score_from_stats
     metric._compute_score_from_stats = lambda statistics: from_statistics([float(count) for count in statistics])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from camt.schemas.recipe import Condition, Objective
-from camt.schemas.results import Comparison, Verdict
+from camt.schemas.results import Comparison, PictureVerdict
 
 FEWEST_ROWS = 30
 RIVALS: dict[Condition, str] = {
@@ -13,12 +13,12 @@ RIVALS: dict[Condition, str] = {
 }
 
 
-def judge(right_against: Mapping[Condition, Comparison], objective: Objective) -> Verdict:
+def judge(right_against: Mapping[Condition, Comparison], objective: Objective) -> PictureVerdict:
     """It takes a significant gain over every rival. One that any picture would give is not the picture's doing."""
     if not objective.mmt:
-        return Verdict(helped=False, text="The picture did not help: this model translates from the text alone.")
+        return PictureVerdict(helped=False, text="The picture did not help: this model translates from the text alone.")
     if (rows := right_against["none"].rows if right_against else 0) < FEWEST_ROWS:
-        return Verdict(
+        return PictureVerdict(
             helped=None, text=f"Whether the picture helped is not known. Only {rows} unseen test rows have one."
         )
     gains = ", ".join(
@@ -28,9 +28,9 @@ def judge(right_against: Mapping[Condition, Comparison], objective: Objective) -
     if not all(found.better for found in right_against.values()):
         shuffled = right_against.get("shuffled")
         looks = " So the model looks at the picture, but gains nothing sure." if shuffled and shuffled.better else ""
-        return Verdict(helped=False, text=f"The picture did not help measurably. {evidence}{looks}")
+        return PictureVerdict(helped=False, text=f"The picture did not help measurably. {evidence}{looks}")
     if not objective.nmt and "text-only" not in right_against:
         unfair = "But this model never learnt to do without one. Set evaluation.baseline to a text-only model."
-        return Verdict(helped=None, text=f"Whether the picture helped is not known. {evidence} {unfair}")
+        return PictureVerdict(helped=None, text=f"Whether the picture helped is not known. {evidence} {unfair}")
     alone = "" if "text-only" in right_against else " No text-only model was compared."
-    return Verdict(helped=True, text=f"The picture helped. {evidence}{alone}")
+    return PictureVerdict(helped=True, text=f"The picture helped. {evidence}{alone}")

@@ -1,1 +1,1 @@
-"""What leaves the store: a version's pairs, or its model."""
+"""What leaves the store: a version's pairs, its model, or a table's translations."""

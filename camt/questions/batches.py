@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import Final
 
 import openai
 from openai.types import Batch
@@ -18,7 +19,7 @@ from camt.storage.items import ItemCache
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in a file
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0
 FRUITLESS = 3  # submissions in a row that bring no reply
-ROUTE = "/v1/chat/completions"
+ROUTE: Final = "/v1/chat/completions"
 
 
 class Batches:
@@ -83,9 +84,9 @@ class Batches:
         # Never retried: a call that seems to fail may have worked, and `collect` looks.
         try:
             batch = client.with_options(max_retries=0).batches.create(
-                input_file_id=file, endpoint="/v1/chat/completions", completion_window="24h"
+                input_file_id=file, endpoint=ROUTE, completion_window="24h"
             )
-        except openai.APIError as error:
+        except (openai.APIConnectionError, openai.InternalServerError, openai.RateLimitError) as error:
             self._endpoint.diagnose(getattr(error, "status_code", 503), error.body or error.message)
         else:
             self._note({**self._files, file: batch.id})
@@ -97,7 +98,7 @@ class Batches:
             except openai.NotFoundError as error:
                 advice = f"does not show the batch {known} to this key. Use the key that submitted it"
                 raise self._endpoint.failure(
-                    f"{advice}, or give it up by deleting items/batches.sqlite", error.body
+                    f"{advice}, or give up every batch under way by deleting items/batches.sqlite", error.body
                 ) from None
         time.sleep(FIRST_POLL)  # for a submission that is still on its way
         found = next((batch for batch in client.batches.list(limit=100) if batch.input_file_id == file), None)
@@ -148,6 +149,7 @@ class Batches:
             status = getattr(error, "status_code", 503)
             if status == 404:
                 raise self._endpoint.failure("has no Batch API. Set questions.batch=false", error.body) from None
-            self._endpoint.diagnose(status, error.body or error.message)
+            if self._endpoint.diagnose(status, error.body or error.message):
+                raise self._endpoint.failure("refuses the batch", error.body) from None
             advice = "keeps failing. Run again later; a submitted batch goes on"
             raise self._endpoint.failure(advice, error.message, passing=True) from None

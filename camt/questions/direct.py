@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import openai
 
-from camt.questions.endpoint import Endpoint
+from camt.questions.endpoint import Endpoint, status_of
 from camt.questions.requests import Deliver, Reply, Request
 from camt.questions.throttle import Throttle, back_off, retry_after
 
@@ -92,15 +92,12 @@ class _Asking:
         body = await asyncio.to_thread(self._endpoint.body, request)
         try:
             answer = await self._client.post("/chat/completions", body=body, cast_to=object)
-            # Some gateways put the status inside a 200.
-            inner = answer.get("error") if isinstance(answer, dict) else None
-            return Answer(inner["code"] if isinstance(inner, dict) and type(inner.get("code")) is int else 200, answer)
-        except openai.APITimeoutError as error:
-            self._endpoint.budget.lose(request)
-            return Answer(503, str(error))
+            return Answer(status_of(200, answer), answer)
         except openai.APIStatusError as error:
             return Answer(error.status_code, error.body, retry_after(error.response.headers))
         except (openai.APIConnectionError, ValueError) as error:  # or half of a JSON object
+            if isinstance(error, ValueError) or type(error.__cause__).__name__ == "ReadTimeout":
+                self._endpoint.budget.lose(request)
             return Answer(503, str(error))
 
     def _after_a_fault(self, answer: Answer, tries: int, started: float) -> Reply | None:

@@ -36,7 +36,7 @@ def tariff_of(settings: Questions) -> Tariff:
 
 
 class Budget:
-    """A request's worst case is held back while it is under way, so that the limit is never passed."""
+    """A request's worst case is held back while it is under way, so that its reply cannot pass the limit."""
 
     def __init__(self, settings: Questions, style: Style) -> None:
         self.tariff, self.uses = tariff_of(settings), list[Use]()
@@ -56,7 +56,7 @@ class Budget:
         self._largest = max(self._largest, use.input_tokens)
 
     def lose(self, request: Request) -> None:
-        """A request that timed out may have been answered, and billed."""
+        """A reply that was late or broken may have been billed."""
         self.spent += self.tariff.cost(self.expected(request))
 
     def hold(self, key: str, request: Request) -> bool:

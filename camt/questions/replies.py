@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from camt.errors import UserError
 from camt.progress import Progress
+from camt.questions.checks import read_reply
 from camt.questions.money import Budget
 from camt.questions.prompts import Style
-from camt.questions.requests import CUT_OFF, BackEnd, Reply, Request, Use
+from camt.questions.requests import BackEnd, Reply, Request, Use
 from camt.schemas.recipe import Questions
 from camt.schemas.rows import Caption
 from camt.storage.files import digest
@@ -36,10 +37,15 @@ class Replies:
         known = self._stored(list(requests))
         return [request for key, request in requests.items() if key not in known]
 
+    def charge_stored(self, captions: Sequence[Caption], rounds: int) -> None:
+        """So that the budget knows of later rounds' earlier replies before the first round spends."""
+        for round_number in range(1, rounds + 1):
+            self.unanswered(captions, round_number)
+
     def to(self, requests: Sequence[Request], open_back_end: Callable[[], BackEnd]) -> list[str]:
         keys = [self._key(request) for request in requests]
         by_key, known = dict(zip(keys, requests, strict=True)), self._stored(keys)
-        self._readable |= any(map(_holds_an_object, known.values()))
+        self._readable |= any(map(_holds_a_pair, known.values()))
         activity = f"asking, round {requests[0].round}"
 
         def deliver(replies: Mapping[str, Reply]) -> None:
@@ -48,14 +54,14 @@ class Replies:
                 if text is not None:
                     items |= {key: text.encode(errors="replace"), key + USE: json.dumps(use).encode()}
             self._cache.put(items)
-            for key in replies.keys() & by_key.keys():  # a batch may hold another recipe's requests
+            for key in [key for key in replies if key in by_key and key not in known]:  # a batch may hold others
                 known[key] = items.get(key, b"")
                 self._charge(key, replies[key].use)
                 self.asked += 1
-                self._readable |= _holds_an_object(known[key])
+                self._readable = self._readable or _holds_a_pair(known[key])
             if replies and self.asked >= FIRST_REPLIES and not self._readable and requests[0].round == 1:
                 raise UserError(
-                    f"None of the first {self.asked:,} replies holds a whole JSON object, so no more were asked for. "
+                    f"None of the first {self.asked:,} replies holds a pair in JSON, so the stage stops. "
                     "Check questions.model and the prompt. A model that reasons aloud is cut off before it answers."
                 )
             self._progress(activity, len(known), len(by_key))
@@ -79,5 +85,5 @@ class Replies:
         self.budget.charge(use)
 
 
-def _holds_an_object(reply: bytes) -> bool:
-    return b"{" in reply and not reply.startswith(CUT_OFF.encode())
+def _holds_a_pair(reply: bytes) -> bool:
+    return read_reply(Caption("", "", 0), 1, reply.decode()).reason is None

@@ -28,6 +28,10 @@ class Contents(Record):
     facts: Mapping[str, int | float] = {}
 
 
+def describe(facts: Mapping[str, int | float]) -> str:
+    return "; ".join(f"{name} {value:,}" for name, value in facts.items())
+
+
 class Manifest(Identity, Contents):
     format: int = FORMAT
     key: str

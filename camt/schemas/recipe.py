@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 OPENAI, LOOPBACK = "api.openai.com", ("localhost", "127.0.0.1", "::1")
+# The settings that name another version, and the stage that is wanted of it.
+REFERENCES = (("training", "start_from", "model"), ("evaluation", "baseline", "translations"))
 OWN_CORPORA = ("table", "lines")
 MAX_CHARACTERS = 2000  # in a sentence
 
@@ -120,7 +122,7 @@ class Questions(Section):
     concurrency: int = Field(default=16, ge=1, le=1000, description="The most requests in flight.")
     timeout: float = Field(default=120, gt=0, description="Seconds to wait for a reply.")
     batch: bool = Field(default=False, description="Use the Batch API: half the price, and up to a day a round.")
-    budget: Weight = Field(default=5, description="The most dollars that this corpus's replies may cost, in all.")
+    budget: Weight = Field(default=5, description="The most dollars that a corpus's replies may cost, over all runs.")
     input_price: Weight | None = Field(default=None, description="Dollars for a million input tokens.")
     output_price: Weight | None = Field(default=None, description="Dollars for a million output tokens.")
     limit: Count | None = Field(default=None, description="A pilot: ask about this many captions, chosen by hash.")

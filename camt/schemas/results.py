@@ -111,7 +111,7 @@ class SplitScores(Subset):
     sweep: dict[int, float] = {}  # BLEU on the rows with a picture, by the percentage of wrong ones
 
 
-class Verdict(Record):
+class PictureVerdict(Record):
     helped: bool | None  # None where the evidence cannot tell
     text: str
 
@@ -119,7 +119,7 @@ class Verdict(Record):
 class Scores(Record):
     splits: dict[str, SplitScores]
     right_against: dict[Condition, Comparison] = {}  # all splits together
-    verdict: Verdict | None = None
+    verdict: PictureVerdict | None = None
 
 
 class Retrieval(Record):

@@ -56,6 +56,7 @@ def _remote(job: Job, replies: Replies) -> BackEnd:
     endpoint = Endpoint(questions, replies.style, replies.budget, picture_url, job.api_key)
 
     def ask(requests: Mapping[str, Request], deliver: Deliver) -> None:
+        endpoint.rejections = 0
         batches = Batches(endpoint, ItemCache(job.store, "batches"), requests, deliver)
         batches.collect()  # even with the Batch API now off: these are paid for
         if questions.batch:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import JsonValue
 
+from camt.schemas.manifest import describe
 from camt.schemas.rows import Row
 from camt.storage.store import Store
 
@@ -26,7 +27,7 @@ def describe_changes(store: Store, old: Mapping[str, str], new: Mapping[str, str
     if len(corpora) < 2:
         return "not known, since a corpus is gone from the store"
     counts = count_changes(*(read_table(corpus.path / "rows.parquet", Row) for corpus in corpora))
-    return "; ".join(f"{what} {count:,}" for what, count in counts.items() if count) or None
+    return describe({what: count for what, count in counts.items() if count}) or None
 
 
 def count_changes(old: Sequence[Row], new: Sequence[Row]) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """The earlier model that `training.start_from` names."""
 
 from camt.errors import UserError, examples
-from camt.schemas.recipe import Recipe
+from camt.schemas.recipe import REFERENCES, Recipe
 from camt.schemas.results import ModelSettings
 from camt.stages.changes import changed_settings
 from camt.stages.stage import Job
@@ -12,7 +12,7 @@ from camt.storage.store import Artifact, Store
 
 def pinned(recipe: Recipe, store: Store) -> Recipe:
     """With the numbers of the versions that it names, since an alias may move during the run and after it."""
-    for section, key, stage in (("training", "start_from", "model"), ("evaluation", "baseline", "translations")):
+    for section, key, stage in REFERENCES:
         if label := getattr(settings := getattr(recipe, section), key):
             numbered = settings.model_copy(update={key: find_run(store, label, stage).label})
             recipe = recipe.model_copy(update={section: numbered})

@@ -24,7 +24,7 @@ def starter_settings(files: Sequence[Path], given: Mapping[str, Any], gpu: bool)
     settings = (_of_a_table(files[0], given) if len(files) == 1 else _of_lines(files)) | dict(given)
     rows = read_own((recipe := validate_recipe("starter", settings, "for this file")).corpus)
     notes = [
-        f"{len(rows):,} rows, {recipe.corpus.source} → {recipe.corpus.target}. To turn it round, set corpus.source."
+        f"{len(rows):,} rows, {recipe.corpus.source} → {recipe.corpus.target}. (--set corpus.source turns it round.)"
     ]
     if {recipe.corpus.source, recipe.corpus.target} & {*UNNAMED.values()}:
         notes.append("The file does not name both languages. Set corpus.source and corpus.target in the recipe.")

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from camt.schemas.manifest import Run
+from camt.schemas.recipe import REFERENCES
 from camt.storage.runs import aliases_of, list_runs, run_path
 from camt.storage.store import Store
 from camt.storage.verifying import shards_of
-
-REFERENCES = (("training", "start_from"), ("evaluation", "baseline"))  # settings that name another version
 
 
 class Garbage(NamedTuple):
@@ -57,7 +56,7 @@ def _kept(store: Store, runs: list[Run], keep: int | None) -> set[str]:
         kept += [run for run in versions if run.number in aliased]
         kept += [run for run in versions if "model" in run.artifacts][-1:]  # what NAME@latest translates with
     trials = {str(label) for run in kept if isinstance(named := run.recipe.get("runs"), list) for label in named}
-    sections = ((run.recipe.get(section), key) for run in kept for section, key in REFERENCES)
+    sections = ((run.recipe.get(section), key) for run in kept for section, key, _ in REFERENCES)
     return (
         trials
         | {run.label for run in kept}

@@ -12,6 +12,7 @@ from prefect.runtime import task_run
 from prefect.states import Completed
 
 from camt.errors import PassingFault
+from camt.schemas.manifest import describe
 from camt.stages.running import Pending, Runner, Summary
 from camt.tasks.dashboard import Dashboard, ProgressBar
 from camt.tasks.summaries import summarise
@@ -32,8 +33,11 @@ def build_stage(runner: Runner, dashboard: Dashboard, stage: str, needs: list[Pe
         time.sleep(1)
     outcome = runner.build(stage, bar, may_retry=retries < len(RETRY_SECONDS))
     dashboard.tell(partial(summarise, runner.artifacts[stage], runner.recipe))
-    facts = "; ".join(f"{name} {value:,}" for name, value in outcome.facts.items())
-    return Completed(name="Cached" if outcome.status == "reused" else "Completed", message=facts or None, data=outcome)
+    return Completed(
+        name="Cached" if outcome.status == "reused" else "Completed",
+        message=describe(outcome.facts) or None,
+        data=outcome,
+    )
 
 
 def run_as_tasks(runner: Runner) -> Summary:

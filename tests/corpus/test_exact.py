@@ -43,7 +43,8 @@ def test_any_text_comes_back_through_marks_tokens_subwords_and_ids(text):
         ("a hat & cap, X-200 by H&M", ["&", "X-200", "H&M"]),
         ("a @@ cap 👟 红色", ["@@", "👟", "红色"]),
         ("Red Shoes, size 1.", []),
-        ("RED HAT, shoes/cap", []),
+        ("RED HAT, SIZE 1", []),
+        ("SHOES, hat/cap by CAP", ["CAP"]),
         ("a crézy cap", ["crézy"]),
     ],
 )
