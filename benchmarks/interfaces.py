@@ -12,8 +12,8 @@ from benchmarks.measuring import Bench, Measured, apart, result, seconds
 from camt.storage.files import write_lines
 from camt.storage.lines import read_lines
 from tests.support.corpora import SMALL_MODEL, small_multi30k
-from tests.support.prefect import prefect_server, running, start, state_of
 from tests.support.running import BIN, as_options, camt, run
+from tests.support.servers import prefect_server, running, start, state_of
 
 RECIPE = "multi30k-transformer"
 

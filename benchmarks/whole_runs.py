@@ -13,6 +13,7 @@ from PIL import Image
 
 from benchmarks.dataset import STEMS, random_vit
 from benchmarks.measuring import Bench, Measured, apart, result, seconds
+from camt.schemas.loading import load_recipe
 from camt.stages.pipeline import PIPELINE
 from camt.storage.files import write_lines
 from camt.storage.lines import read_lines
@@ -52,10 +53,10 @@ def nothing_to_do(bench: Bench) -> Iterator[dict[str, object]]:
 
 def tenfold(bench: Bench) -> Iterator[dict[str, object]]:
     """Each stage at 290,000 rows against 29,000, built one after another. Training is cut to ten steps."""
-    runs = []
+    runs, stages = [], [stage for stage in PIPELINE if stage.wanted(load_recipe("multi30k-camt"))]
     for times in (10, 1):
         arguments = _pictured_corpus(bench, times)
-        runs.append({stage.name: apart(_stage_seconds, arguments, stage.name) for stage in PIPELINE})
+        runs.append({stage.name: apart(_stage_seconds, arguments, stage.name) for stage in stages})
     for name, large in runs[0].items():
         yield result(f"{name} at ten times the rows, s", large, runs[1][name], judge="ratio at most", bound=12)
 

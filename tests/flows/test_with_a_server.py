@@ -17,8 +17,8 @@ from camt.storage.runs import artifact_of, find_run, list_runs
 from camt.storage.store import Store
 from tests.support.corpora import real_split, small_overrides
 from tests.support.endpoint import about_the_caption, caption_of, error, serving
-from tests.support.prefect import call, eventually, free_port, prefect_server, read, running, start, state_of
 from tests.support.running import BIN, as_options, camt
+from tests.support.servers import call, eventually, free_port, prefect_server, read, running, start, state_of
 
 
 @pytest.fixture(scope="module")

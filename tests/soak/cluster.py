@@ -15,8 +15,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tests.support.corpora import SMALL_MODEL, real_split
-from tests.support.prefect import eventually, prefect_server, running
 from tests.support.running import BIN, as_options, camt
+from tests.support.servers import eventually, prefect_server, running
 
 NODES = {"camt-head": "10.77.0.1", "camt-node": "10.77.0.2"}
 STUDY = "base: multi30k-cpu\nseeds: [1, 2]\narms: {plain: {objective.aug: 0}, aug: {}}"

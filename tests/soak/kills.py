@@ -16,8 +16,8 @@ from pathlib import Path
 
 from tests.support.corpora import small_multi30k, small_overrides
 from tests.support.endpoint import endpoint_server
-from tests.support.prefect import eventually, prefect_server
 from tests.support.running import BIN, as_options, camt
+from tests.support.servers import eventually, prefect_server
 
 KILLS = 100
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.corpora import SMALL_MODEL, small_multi30k
-from tests.support.prefect import call, eventually, free_port, read, running, start, state_of
 from tests.support.running import BIN, as_options, camt
+from tests.support.servers import call, eventually, free_port, read, running, start, state_of
 
 
 def trainer(store):
