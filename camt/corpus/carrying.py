@@ -16,6 +16,7 @@ from camt.storage.files import lot
 
 MARKS = [chr(0xE000 + number) for number in range(24)]  # private use
 FAMILIAR = 10  # occurrences, from which a word is left to the model
+EVIDENCE = 30  # rare names
 PRACTICE = 0.03  # of the training rows get a mark that stands for nothing, so that every corpus has some
 EDGE = rf"[^\s{UNSPACED}[\p{{P}}--[&@#%]]]"  # a span starts and ends with no punctuation of the sentence
 SPAN = regex.compile(
@@ -42,11 +43,12 @@ class Carrier(Record):
             for span in {match[0] for match in SPAN.finditer(source)}:
                 seen[span] += 1
                 copied[span] += _place_of(span, target) is not None
-        # Spans that were seen once tell how an unseen one is likely to be treated.
-        names = [
-            copied[s] > 0 for s, count in seen.items() if count == 1 and _kind(s) == "name" and s.lower() not in seen
-        ]
-        kinds = ["number", "code", *(["name"] if 2 * sum(names) >= len(names) else [])]
+        # Rare capitalised words inside a sentence tell how an unseen one is likely to be treated. They are kept
+        # unless the rows show otherwise, as with German nouns, or with names that are put into another script.
+        first = {source.partition(" ")[0] for source, _ in pairs}
+        rare = (span for span, count in seen.items() if count == 1 and span not in first and span.lower() not in seen)
+        kept = [copied[span] for span in rare if _kind(span) == "name"]
+        kinds = ["number", "code", *(["name"] if len(kept) < EVIDENCE or sum(kept) >= len(kept) / 4 else [])]
 
         def carried(span: str) -> bool:
             kind = _kind(span)

@@ -8,6 +8,7 @@ from camt.corpus import exact
 from camt.corpus.bpe import Segmenter
 from camt.corpus.carrying import MARKS, Carrier, restore
 from camt.corpus.vocabulary import Vocabulary
+from tests.support.corpora import lines_of
 
 AWKWARD = ["a", "B", "7", " ", "@@", "&", "&glue;", "￭", "▁", "红", "の", "，", "-", ".", "é", "👟", "<pad>", MARKS[0]]
 TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=12).map("".join) | st.text(
@@ -67,3 +68,12 @@ def test_equal_digits_are_matched_by_their_place_in_a_decimal():
 def test_a_mark_that_the_model_drops_repeats_or_makes_up_loses_and_adds_nothing():
     one, two, three = MARKS[:3]
     assert restore(f"{one} Hut {one} {three}", {one: "Nike", two: "42"}) == "Nike Hut 42"
+
+
+@pytest.mark.parametrize(
+    ("rows", "source", "target", "carried"),
+    [(400, "en", "de", True), (9000, "en", "de", True), (9000, "de", "en", False)],
+)
+def test_on_real_captions_an_unseen_name_is_carried_and_a_german_noun_is_not(data, rows, source, target, carried):
+    sides = (lines_of(data / f"multi30k/data/task1/raw/train.{language}.gz")[:rows] for language in (source, target))
+    assert bool(Carrier.learn(list(zip(*sides, strict=True))).hide("in Tanzschuhladen")[2]) == carried
