@@ -46,7 +46,7 @@ def soak(data, folder, server):
     write_corpus(data, folder)
     settings = {"base_url": server.url, "model": "loopback", "min_sbert": "null", "min_clip": "null", "timeout": 0.25}
     overrides = {f"questions.{name}": value for name, value in settings.items()}
-    overrides |= {"corpus.path": folder, "corpus.images": folder / "photos"}
+    overrides |= {"corpus.path": folder, "corpus.images": folder / "photos", "audit.pictures": False}
     arguments = ["run", "multi30k", "--until", "questions", "--json", *as_options(overrides), "--store"]
 
     def finished(store):
