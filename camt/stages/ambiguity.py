@@ -5,7 +5,7 @@ from camt.questions.prompts import built_in_style
 from camt.schemas.manifest import Contents
 from camt.schemas.rows import Caption, Pair
 from camt.stages.asking import asking, model_of
-from camt.stages.audit import held_out_splits, usable_rows
+from camt.stages.audit import held_out_parts, held_out_splits, usable_rows
 from camt.stages.stage import Job, Reads, Stage
 from camt.storage.files import digest
 from camt.storage.store import Work
@@ -13,7 +13,7 @@ from camt.storage.store import Work
 
 def reads(job: Job) -> Reads:
     settings = {"model": model_of(job), "prompt": digest(built_in_style("ambiguity"))}
-    return Reads({**settings}, job.parts("audit", *(f"{split}.source" for split in held_out_splits(job))))
+    return Reads({**settings}, job.parts("audit", *held_out_parts(job, "source")))
 
 
 def make(job: Job, work: Work) -> Contents:

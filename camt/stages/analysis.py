@@ -9,8 +9,8 @@ from camt.schemas.manifest import Contents
 from camt.schemas.recipe import Condition
 from camt.schemas.results import Accuracy, Analysis, Attention
 from camt.schemas.rows import Picture, Row
-from camt.stages.audit import held_out_splits, usable_rows
-from camt.stages.features import feature_table
+from camt.stages.audit import held_out_parts, held_out_splits, usable_rows
+from camt.stages.features import encoded_table, feature_table
 from camt.stages.stage import Job, Reads, Stage
 from camt.stages.tokens import HELD_OUT_PAIRS, examples_of
 from camt.stages.translations import model_parts
@@ -27,7 +27,7 @@ MAPS = 4
 
 
 def reads(job: Job) -> Reads:
-    columns = [f"{split}.{name}" for split in held_out_splits(job) for name in ("source", "picture_hash")]
+    columns = held_out_parts(job, "source", "picture_hash")
     inputs = model_parts(job) | job.parts("audit", *columns) | job.parts("tokens", HELD_OUT_PAIRS)
     if folder := job.recipe.evaluation.commute:
         files = commute_files(folder, job.recipe.corpus.target)
@@ -102,17 +102,14 @@ def _commute_hashes(job: Job, folder: Path) -> dict[str, str]:
 
 def _commute(job: Job, folder: Path, translator: "Translator", work: Work) -> Accuracy:
     from camt.evaluation.inspection import Inspector, Shown
-    from camt.models.features import FeatureTable
     from camt.vision.folder import PictureFolder
     from camt.vision.pictures import Album
-    from camt.vision.shards import ensure_features, read_features
 
     rows, hashes = read_aligned(commute_files(folder, job.recipe.corpus.target)), _commute_hashes(job, folder)
     features = None
     if distinct := sorted(set(hashes.values())):
         album = Album(PictureFolder(folder), [Picture(picture, name) for name, picture in hashes.items()])
-        locations, _ = ensure_features(job.store, job.recipe.features, distinct, album, job.progress)
-        features = FeatureTable(distinct, read_features(job.store.root, locations, work.units / "commute.npy"))
+        features = encoded_table(job, job.recipe.features, distinct, album, work.units / "commute.npy")
 
     def case(source: str, translation: str, picture: str) -> Shown:
         source_ids, target_ids = translator.codec.pair(source, translation)

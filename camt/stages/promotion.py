@@ -9,6 +9,7 @@ from camt.schemas.manifest import Run
 from camt.schemas.recipe import Recipe
 from camt.schemas.rows import Row
 from camt.stages.audit import album_of, usable_rows
+from camt.stages.features import encoded_table
 from camt.stages.stage import Job
 from camt.stages.versions import job_of
 from camt.storage.items import ItemCache
@@ -73,16 +74,13 @@ def _compare(jobs: Sequence[Job], present: str) -> tuple[bool, str]:
 
 def _translate(job: Job, rows: Sequence[Row], owner: Job) -> list[str]:
     """With `job`'s model and encoder, and `owner`'s pictures."""
-    from camt.models.features import FeatureTable
     from camt.translator import Translator
-    from camt.vision.shards import ensure_features, read_features
 
     translator = Translator(job.upstream["model"].path, job.recipe.decoding)
     encoder, hashes = translator.settings.features, sorted({row.picture_hash for row in rows if row.picture_hash})
     with tempfile.TemporaryDirectory() as folder:
         features = None
         if encoder and hashes:
-            locations, _ = ensure_features(job.store, encoder, hashes, album_of(owner), job.progress)
-            features = FeatureTable(hashes, read_features(job.store.root, locations, Path(folder, "features.npy")))
+            features = encoded_table(job, encoder, hashes, album_of(owner), Path(folder, "features.npy"))
         asked = [(row.source, row.picture_hash if features else None) for row in rows]
         return [best.text for (best,) in translator.search(asked, features)]

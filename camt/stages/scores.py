@@ -12,7 +12,7 @@ from camt.schemas.manifest import Contents
 from camt.schemas.recipe import Condition
 from camt.schemas.results import Scores
 from camt.stages.ambiguity import ambiguous_sources
-from camt.stages.audit import held_out_splits, unseen_lines, usable_rows
+from camt.stages.audit import held_out_parts, held_out_splits, unseen_lines, usable_rows
 from camt.stages.stage import Job, Reads, Stage
 from camt.stages.versions import job_of
 from camt.storage.files import digest, write_json, write_lines
@@ -30,7 +30,7 @@ def reads(job: Job) -> Reads:
     recipe, splits = job.recipe, held_out_splits(job)
     settings = recipe.evaluation.only("metrics", "senses") | recipe.corpus.only("target")
     settings |= recipe.subwords.only("lowercase") | recipe.objective.only("nmt", "mmt")
-    columns = [f"{split}.{name}" for split in splits for name in ("source", "target", "picture_hash")]
+    columns = held_out_parts(job, "source", "target", "picture_hash")
     inputs = job.parts("translations", *job.upstream["translations"].manifest.files) | job.parts("audit", *columns)
     inputs |= job.parts("audit", "findings.json") | job.parts("ambiguity", "ambiguous.parquet")
     inputs |= file_hashes(job.store, {f"{s} {name}": path for s in splits for name, path in _probes(job, s).items()})
@@ -93,7 +93,7 @@ def headline_of(job: Job, split: str) -> "Lines":
 
 
 def check_same_rows(job: Job, other: Job, label: str) -> None:
-    columns = [f"{split}.{name}" for split in held_out_splits(job) for name in ("source", "target")]
+    columns = held_out_parts(job, "source", "target")
     parts = other.upstream["audit"].manifest.parts
     if any(parts.get(column) != job.upstream["audit"].part(column) for column in columns):
         raise UserError(f"{label} has other test rows, so it cannot be compared. Run it on this corpus.")

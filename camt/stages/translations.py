@@ -8,7 +8,7 @@ from camt.corpus.tokeniser import CARRIER_FILE
 from camt.evaluation.conditions import picture_conditions
 from camt.schemas.manifest import Contents
 from camt.schemas.rows import Row
-from camt.stages.audit import held_out_splits, usable_rows
+from camt.stages.audit import held_out_parts, held_out_splits, usable_rows
 from camt.stages.features import feature_table
 from camt.stages.stage import Job, Reads, Stage
 from camt.storage.files import whole, write_lines
@@ -24,7 +24,7 @@ def model_parts(job: Job) -> dict[str, str]:
 
 
 def reads(job: Job) -> Reads:
-    columns = [f"{split}.{name}" for split in held_out_splits(job) for name in ("source", "picture_hash")]
+    columns = held_out_parts(job, "source", "picture_hash")
     return Reads(job.recipe.decoding.without(), model_parts(job) | job.parts("audit", *columns))
 
 
