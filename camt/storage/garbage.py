@@ -56,12 +56,9 @@ def _kept(store: Store, runs: list[Run], keep: int | None) -> set[str]:
         kept += [run for run in versions if run.number in aliased]
         kept += [run for run in versions if "model" in run.artifacts][-1:]  # what NAME@latest translates with
     trials = {str(label) for run in kept if isinstance(named := run.recipe.get("runs"), list) for label in named}
+    kept += [run for run in runs if run.label in trials]
     sections = ((run.recipe.get(section), key) for run in kept for section, key, _ in REFERENCES)
-    return (
-        trials
-        | {run.label for run in kept}
-        | {str(section.get(key)) for section, key in sections if isinstance(section, dict)}
-    )
+    return {run.label for run in kept} | {str(part.get(key)) for part, key in sections if isinstance(part, dict)}
 
 
 def _size(path: Path) -> int:

@@ -4,6 +4,9 @@ import subprocess
 import pytest
 
 from camt.stages.running import LISTENER
+from camt.storage.garbage import find_garbage
+from camt.storage.runs import list_runs, record_run
+from camt.storage.store import Store
 from tests.support.corpora import lines_of, write_split
 from tests.support.running import built_stages, camt
 
@@ -53,6 +56,17 @@ def test_gc_lists_first_and_keeps_replies_aliases_and_what_kept_versions_need(co
     assert (len(list(store.glob("artifacts/translations/*"))), list(store.glob("work/*/*"))) == (2, [])
     assert built_stages(copy({"decoding.beam": 4})) == built_stages(copy()) == set()
     assert (copy({"questions.max_failed": 1}, until="questions").run, endpoint.requests) == ("multi30k-cpu@5", [])
+
+
+def test_gc_keeps_what_the_runs_of_a_kept_study_started_from(tmp_path):
+    store = Store(tmp_path)
+    for name, recipe in (
+        *[("first", {}), ("first", {}), ("first", {})],
+        *[("arm", {"training": {"start_from": "first@2"}}), ("arm", {})],
+        ("study-mine", {"runs": ["arm@1"]}),
+    ):
+        record_run(store, name, recipe, {"model": str(len(list_runs(store)))})
+    assert [found.what for found in find_garbage(store, 1, False)] == ["version first@1"]
 
 
 def test_gc_beside_a_run_takes_nothing_that_the_run_needs(copy, store):
