@@ -18,6 +18,7 @@ def reads(job: Job) -> Reads:
         "scores", "scores.json"
     )
     settings = job.recipe.corpus.only("name", "source", "target")
+    settings["pictures checked"] = _pictures_checked(job)
     return Reads({"name": job.recipe.name, "corpus": settings, **job.recipe.subwords.only("mask", "tokeniser")}, inputs)
 
 
@@ -35,11 +36,15 @@ def make(job: Job, work: Work) -> Contents:
         funnel=funnel(tries_of(questions)) if questions else [],
         samples={split: choose_samples(rows[split], hypotheses_of(job, split)) for split in held_out_splits(job)},
         pictured=sum(row.picture_hash is not None for row in rows["train"]),
-        pictures_checked=WRONG_PICTURES in job.upstream["audit"].manifest.facts,
+        pictures_checked=_pictures_checked(job),
     )
     album = album_of(job) if recipe.objective.uses_pictures else None
     (work.output / "report.html").write_text(render_report(recipe, evidence, album), encoding="utf-8")
     return Contents()
+
+
+def _pictures_checked(job: Job) -> bool:
+    return WRONG_PICTURES in job.upstream["audit"].manifest.facts
 
 
 NEEDS = ("corpus", "audit", "questions", "model", "translations", "analysis", "scores")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from camt.corpus.misalignment import wrong_runs
 from camt.errors import UserError
-from tests.support.corpora import lines_of, write_split
+from tests.support.corpora import lines_of, real_split, write_split
 
 
 @given(st.lists(st.tuples(st.integers(12, 40), st.integers(6, 30)), max_size=4), st.booleans(), st.booleans())
@@ -36,3 +36,8 @@ def test_a_list_of_pictures_that_slipped_by_a_line_stops_the_run_or_trains_as_te
         24 - facts["wrong pictures"],
         [],
     )
+
+
+def test_too_few_pictures_to_check_are_not_counted_as_checked(data, copy, tmp_path):
+    real_split(data, tmp_path / "corpus", "train", 5, 40)
+    assert "wrong pictures" not in copy(until="audit").stages["audit"].facts
