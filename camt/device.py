@@ -29,6 +29,18 @@ def best_device() -> torch.device:
     return torch.device("cpu")
 
 
+def computes_bf16(device: torch.device) -> bool:
+    """In hardware. Its matrix products are then several times as fast as in full precision, and elsewhere slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+
+
+def computed(tensor: torch.Tensor) -> torch.Tensor:
+    """In the precision of a CPU's matrix products. Converting at each of them would take a fifth of a step."""
+    return tensor.bfloat16() if tensor.is_cpu and torch.is_autocast_enabled("cpu") else tensor
+
+
 def return_large_tensors() -> None:
     """Memory before speed. malloc seldom reuses an aligned tensor's gap, so gaps can outgrow the tensors."""
     if GLIBC:
