@@ -42,6 +42,7 @@ def cells(table: StudyTable) -> tuple[list[str], list[list[str]]]:
     """The headings, and each line as text."""
     metrics = _metrics(table)
     headings = ["rows", "arm", *(METRIC_NAMES[metric] for metric in metrics), "BLEU change", "p", "picture helped"]
+    headings.append("validation loss")
     lines = []
     for line in table.lines:
         tests, helped = line.against_baseline, table.helped[line.arm]
@@ -54,7 +55,7 @@ def cells(table: StudyTable) -> tuple[list[str], list[list[str]]]:
         spreads = [_spread(line.scores.get(metric, [])) for metric in metrics]
         rows = f"{line.split}, {line.subset} ({line.rows:,})"
         verdict = "not known" if None in helped else f"{sum(map(bool, helped))} of {len(helped)}"
-        lines.append([rows, line.arm, *spreads, *change, verdict])
+        lines.append([rows, line.arm, *spreads, *change, verdict, _spread(table.validation.get(line.arm, []), 3)])
     return headings, lines
 
 
@@ -75,13 +76,14 @@ def write_table_files(table: StudyTable, folder: Path) -> None:
     with (folder / "table.csv").open("w", encoding="utf-8", newline="") as file:
         writer, metrics = csv.writer(file), _metrics(table)
         names = [f"{metric} {part}" for metric in metrics for part in ("mean", "deviation")]
-        writer.writerow(["split", "subset", "rows", "arm", "seeds", *names, "bleu change", "p"])
+        writer.writerow(["split", "subset", "rows", "arm", "seeds", *names, "bleu change", "p", "validation loss"])
         for line in table.lines:
             numbers: list[float | None] = []
             for values in (line.scores.get(metric, []) for metric in metrics):
                 numbers += [fmean(values) if values else None, stdev(values) if values[1:] else None]
             tests = line.against_baseline
             numbers += [fmean(test.gain for test in tests), max(test.p for test in tests)] if tests else [None, None]
+            numbers.append(fmean(table.validation[line.arm]))
             rounded = [number if number is None else round(number, 4) for number in numbers]
             writer.writerow([line.split, line.subset, line.rows, line.arm, len(table.seeds), *rounded])
 
@@ -90,5 +92,5 @@ def _metrics(table: StudyTable) -> list[str]:
     return list(dict.fromkeys(metric for line in table.lines for metric in line.scores))
 
 
-def _spread(values: Sequence[float]) -> str:
-    return (f"{fmean(values):.2f}" if values else "") + (f" ± {stdev(values):.2f}" if values[1:] else "")
+def _spread(values: Sequence[float], digits: int = 2) -> str:
+    return (f"{fmean(values):.{digits}f}" if values else "") + (f" ± {stdev(values):.{digits}f}" if values[1:] else "")

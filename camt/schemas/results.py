@@ -161,3 +161,4 @@ class StudyTable(Record):
     baseline: str
     lines: list[StudyLine]
     helped: dict[str, list[bool | None]]  # by arm, then seed
+    validation: dict[str, list[float]] = {}  # the loss, likewise

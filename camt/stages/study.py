@@ -8,7 +8,7 @@ from typing import NamedTuple
 from camt.progress import Progress, Spread, in_batches
 from camt.schemas.manifest import Contents, Identity
 from camt.schemas.recipe import Recipe
-from camt.schemas.results import Scores, StudyLine, StudyTable
+from camt.schemas.results import Curves, Scores, StudyLine, StudyTable
 from camt.schemas.study import Study, Trial
 from camt.stages.audit import held_out_splits
 from camt.stages.pipeline import stages_until
@@ -19,6 +19,8 @@ from camt.stages.versions import job_of
 from camt.storage.files import digest, read_json, write_json
 from camt.storage.runs import find_run, record_run
 from camt.storage.store import Store, Work
+
+TABULATED = ("model", "translations", "scores")
 
 
 class StudySummary(NamedTuple):
@@ -59,7 +61,7 @@ def _conclude(study: Study, store: Store, labels: Mapping[tuple[str, int], str],
     jobs = {arm: [job_of(store, find_run(store, labels[arm, seed])) for seed in study.seeds] for arm in study.arms}
     baseline = study.baseline or next(iter(study.arms))
     inputs = {
-        f"{arm}, seed {seed}": digest([job.upstream[stage].manifest.files for stage in ("translations", "scores")])
+        f"{arm}, seed {seed}": digest([job.upstream[stage].manifest.files for stage in TABULATED])
         for arm, its_jobs in jobs.items()
         for seed, job in zip(study.seeds, its_jobs, strict=True)
     }
@@ -73,7 +75,7 @@ def _conclude(study: Study, store: Store, labels: Mapping[tuple[str, int], str],
         write_table_files(table, work.output)
         return Contents(facts={"arms": len(study.arms), "seeds": len(study.seeds)})
 
-    identity = Identity.model_validate({"stage": "study", "version": 1, "settings": settings, "inputs": inputs})
+    identity = Identity.model_validate({"stage": "study", "version": 2, "settings": settings, "inputs": inputs})
     artifact, _ = store.build(identity, make, progress)
     recipe = study.model_dump(mode="json")
     recipe["runs"] = list(labels.values())
@@ -97,4 +99,10 @@ def _table(study: Study, jobs: Mapping[str, list[Job]], baseline: str, progress:
         for arm, its_jobs in jobs.items()
     }
     helped = {arm: [verdict.helped if verdict else None for verdict in found] for arm, found in verdicts.items()}
-    return StudyTable(name=study.name, seeds=study.seeds, baseline=baseline, lines=lines, helped=helped)
+    validation = {
+        arm: [read_json(job.upstream["model"].path / "curves.json", Curves).validation for job in its_jobs]
+        for arm, its_jobs in jobs.items()
+    }
+    return StudyTable(
+        name=study.name, seeds=study.seeds, baseline=baseline, lines=lines, helped=helped, validation=validation
+    )

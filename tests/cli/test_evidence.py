@@ -37,6 +37,8 @@ def test_a_study_shares_its_dataset_ends_in_one_table_and_repeats_nothing(copy, 
         [fmean(chrf), stdev(chrf)], abs=1e-4
     )
     assert (full["rows"], text_only["rows"], text_only["p"], bool(full["p"])) == ("5", "5", "", True)
+    losses = [run["stages"]["model"]["facts"]["validation loss"] for run in runs.values()]
+    assert float(full["validation loss"]) == pytest.approx(fmean(losses), abs=1e-3)
     assert r"text\_only" in Path(result["path"], "table.tex").read_text()
     page.goto(Path(result["path"], "table.html").as_uri())
     assert f"{fmean(chrf):.2f} ± {stdev(chrf):.2f}" in page.inner_text("table")
