@@ -79,10 +79,14 @@ class Inspector:
         """Of each reply as a translation. Either all rows have a picture, or none."""
         found: list[float] = []
         for some, text in self._batches(rows, "scoring translations"):
-            encoded = self._network.encode(text)
-            if some[0].picture:
-                encoded = self._network.fusion(encoded, *self._patches(text, some))
-            logs, labels = self._replying(some, encoded, text, self._network.decoder)
+            network, bias = self._network, None
+            encoded = network.encode(text)
+            if some[0].picture and network.word_bias:
+                bias = network.word_bias(self._pictures(some))[:, None]
+            elif some[0].picture:
+                encoded = network.fusion(encoded, *self._patches(text, some))
+            logs, labels = self._replying(some, encoded, text, network.decoder)
+            logs = logs if bias is None else (logs + bias).log_softmax(dim=-1)
             real = labels != PAD
             found += (-(logs.gather(2, labels[..., None])[..., 0] * real).sum(dim=1) / real.sum(dim=1)).tolist()
         return found
@@ -91,10 +95,13 @@ class Inspector:
         for some in in_batches(rows, BATCH, activity, self._progress):
             yield some, a_row_each([row.text for row in some], self._device)
 
-    def _patches(self, text: Text, rows: Sequence[Shown]) -> tuple[Slots, Tensor]:
+    def _pictures(self, rows: Sequence[Shown]) -> Tensor:
         assert self._features
-        places = [self._features.row_of[str(row.picture)] for row in [rows[0], *rows]]  # slot 0 is the padding's
-        patches = self._network.projection(self._features.take(torch.tensor(places, device=self._device)))
+        places = [self._features.row_of[str(row.picture)] for row in rows]
+        return self._features.take(torch.tensor(places, device=self._device))
+
+    def _patches(self, text: Text, rows: Sequence[Shown]) -> tuple[Slots, Tensor]:
+        patches = self._network.projection(self._pictures([rows[0], *rows]))  # slot 0 is the padding's
         return Slots(text, len(patches), text.ids.shape[1]), patches
 
     def _replying(self, rows: Sequence[Shown], encoded: Tensor, text: Text, decoder: Decoder) -> tuple[Tensor, Tensor]:

@@ -23,6 +23,20 @@ def attention_mask(queries: Tensor, keys: Tensor, causal: bool = False) -> Tenso
     return torch.where(visible.tril() if causal else visible, 0.0, -torch.inf)[:, None]
 
 
+def distance_penalty(queries: int, keys: int, heads: int, device: torch.device) -> Tensor:
+    """[1, heads, queries, keys], to add to the scores (Press et al. 2022). The queries are the last of the keys."""
+    places, slopes = torch.arange(keys, device=device), 3 ** (torch.arange(heads, device=device) * (-4 / heads))
+    return -(places[keys - queries :, None] - places).abs() * slopes[None, :, None, None]
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
+    if not (queries.is_cpu and queries.dtype == torch.bfloat16):
+        return scaled_dot_product_attention(queries, keys, values, mask)
+    # On a CPU that kernel is slow in bf16: it would take over half of a step.
+    scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+    return (scores if mask is None else scores.add_(mask)).softmax(dim=-1) @ values
+
+
 @dataclass
 class Memory:
     """Keys and values, each [rows, heads, length, head width]."""
@@ -46,7 +60,7 @@ class Attention(nn.Module):
     def forward(self, states: Tensor, memory: Memory, mask: Tensor | None) -> Tensor:
         # In search, a sentence's hypotheses become the queries of one row, and share one copy of its source.
         queries = self._split(self.query(states).view(len(memory.keys), -1, states.shape[-1]))
-        attended = scaled_dot_product_attention(queries, memory.keys, memory.values, mask)
+        attended = attend(queries, memory.keys, memory.values, mask)
         return self.output(attended.transpose(1, 2).reshape(states.shape))
 
     def _split(self, states: Tensor) -> Tensor:

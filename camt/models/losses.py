@@ -7,27 +7,41 @@ out the chunk's gradient at once, while it is still in the cache, so that it is 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from camt.device import computed
 from camt.schemas.rows import PAD
 
 CPU_CHUNK = 2**21  # logits
-Loss = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
+Loss = Callable[..., tuple[Tensor, list[Tensor]]]  # a value, and its gradients
 
 
-def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """The sum over tokens of −(1 − ε) log p(label) − ε mean(log p), with p = softmax(states · table)."""
-    real, (states, labels) = _tokens(labels, states, labels)
+class Bias(NamedTuple):
+    """What each sentence adds to its tokens' logits."""
+
+    values: Tensor  # [slots, vocabulary]
+    slots: Tensor  # of each token
+
+
+def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: float, bias: Bias | None = None) -> Tensor:
+    """The sum over tokens of −(1 − ε) log p(label) − ε mean(log p), with p = softmax(states · table + bias)."""
+    real, (states, labels, slots) = _tokens(labels, states, labels, bias.slots if bias else labels)
     # That is logsumexp(z) − (1 − ε) z[label] − ε mean(z), and only the first term needs every logit z.
     wanted = (1 - smoothing) * table.index_select(0, labels) + smoothing * table.mean(dim=0)
-    total = -((states * wanted).sum(dim=-1) * real).sum()
-    return total + _with_gradients(
-        *_fused(_log_normalisers, table)(states.detach(), table.detach(), real), states, table
+    logits = (states * wanted).sum(dim=-1)
+    inputs = [states, table]
+    if bias:
+        own = bias.values.flatten().index_select(0, slots * len(table) + labels)
+        logits = logits + (1 - smoothing) * own + smoothing * bias.values.mean(dim=1).index_select(0, slots)
+        inputs, bias = [*inputs, bias.values], Bias(bias.values.detach(), slots)
+    total, gradients = _fused(_log_normalisers, table)(
+        states.detach(), table.detach(), real, bias, states.requires_grad
     )
+    return _with_gradients(total, gradients, *inputs) - (logits * real).sum()
 
 
 def jensen_shannon(first: Tensor, second: Tensor, table: Tensor, labels: Tensor) -> Tensor:
@@ -77,23 +91,28 @@ def vocabulary_chunks(tokens: int, table: Tensor, passes: int = 1) -> list[slice
     return [slice(start, start + size) for start in range(0, tokens, size)]
 
 
-def _log_normalisers(states: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Σ logsumexp(z), and its gradients by states and table. By z the gradient is softmax(z)."""
-    total, by_states, by_table = real.new_zeros(()), torch.empty_like(states), torch.zeros_like(table)
+def _log_normalisers(
+    states: Tensor, table: Tensor, real: Tensor, bias: Bias | None, trains_text: bool
+) -> tuple[Tensor, list[Tensor]]:
+    """Σ logsumexp(z), and its gradients by states, table and any bias. By z the gradient is softmax(z)."""
+    total, by_states, by_table = real.new_zeros(()), torch.zeros_like(states), torch.zeros_like(table)
+    by_bias = [torch.zeros_like(bias.values)] if bias else []
+    states, table = computed(states), computed(table)
     for chunk in vocabulary_chunks(len(states), table):
-        logits = (states[chunk] @ table.T).float()
-        peak = logits.amax(dim=1, keepdim=True)
-        powers = logits.sub_(peak).exp_()
-        sums = powers.sum(dim=1, keepdim=True)
-        total += ((sums.log() + peak)[:, 0] * real[chunk]).sum()
-        if torch.is_grad_enabled():
-            scale = real[chunk, None] / sums  # applied to the small matrices, not to the large one
-            by_states[chunk] = powers @ table * scale
-            by_table += powers.T @ (states[chunk] * scale)
-    return total, by_states, by_table
+        logits, weights = states[chunk] @ table.T, real[chunk, None].to(states.dtype)
+        if bias:
+            logits += bias.values.index_select(0, bias.slots[chunk])
+        probabilities = logits.softmax(dim=1)
+        total += (logits.amax(dim=1).float() - probabilities.amax(dim=1).float().log()).mul_(real[chunk]).sum()
+        if trains_text:  # the weights go on the small matrices, not on the large one
+            by_states[chunk] = probabilities @ table * weights
+            by_table += probabilities.T @ (states[chunk] * weights)
+        if bias and torch.is_grad_enabled():
+            by_bias[0].index_add_(0, bias.slots[chunk], probabilities.mul_(weights).float())
+    return total, [by_states, by_table, *by_bias]
 
 
-def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, list[Tensor]]:
     """Σ JS, and its gradients. By the logits of p the gradient is ½ p (log(p / m) − KL(p ‖ m)), and likewise for q."""
     total, by_states, by_table = real.new_zeros(()), torch.empty_like(both), torch.zeros_like(table)
     for chunk in vocabulary_chunks(both.shape[1], table, 2):
@@ -108,18 +127,18 @@ def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, Ten
             by_logits = terms.addcmul_(probabilities, divergences, value=-1)
             by_states[:, chunk] = by_logits @ table * half
             by_table += by_logits.flatten(0, 1).T @ (states * half).flatten(0, 1)
-    return total, by_states, by_table
+    return total, [by_states, by_table]
 
 
 class _KnownGradients(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, value: Tensor, by_states: Tensor, by_table: Tensor, *inputs: Tensor) -> Tensor:
-        context.save_for_backward(by_states, by_table)
+    def forward(context: Any, value: Tensor, gradients: list[Tensor], *inputs: Tensor) -> Tensor:
+        context.save_for_backward(*gradients)
         return value.clone()
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, None, *(gradient * outer[0] for gradient in context.saved_tensors)
+        return None, None, *(gradient * outer[0] for gradient in context.saved_tensors)
 
 
 _with_gradients = _KnownGradients.apply

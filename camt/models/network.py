@@ -5,10 +5,12 @@ import math
 import torch
 from torch import Tensor, nn
 
+from camt.device import computed
 from camt.models.batch import Text
 from camt.models.dropout import Dropout
 from camt.models.fusion import Projection, SelectiveAttention
-from camt.models.layers import Decoder, Encoder, attention_mask
+from camt.models.layers import Decoder, Encoder, attention_mask, distance_penalty
+from camt.models.word_bias import WordBias
 from camt.schemas.results import Blueprint
 
 
@@ -20,12 +22,17 @@ class Network(nn.Module):
         self.embedding = nn.Embedding(blueprint.vocabulary_size, settings.width)
         self.dropout = Dropout(settings.dropout)
         self.encoder, self.decoder = Encoder(settings), Decoder(settings)
+        self.word_bias: WordBias | None = None
         if blueprint.feature_width:
-            self.projection = Projection(blueprint.feature_width, settings)
-            if objective.mmt or objective.aug:
+            attends = settings.fusion == "attention"
+            if attends or objective.ctr or objective.vqa:
+                self.projection = Projection(blueprint.feature_width, settings)
+            if attends and (objective.mmt or objective.aug):
                 self.fusion = SelectiveAttention(settings)
-            if objective.aug and settings.separate_aug_attention:
+            if attends and objective.aug and settings.separate_aug_attention:
                 self.aug_fusion = SelectiveAttention(settings)
+            if objective.mmt and not attends:
+                self.word_bias = WordBias(blueprint.feature_width, blueprint.stems)
             if objective.vqa:
                 self.question_fusion, self.answer_decoder = SelectiveAttention(settings), Decoder(settings)
             if (objective.vqa or objective.ctr) and settings.separate_question_encoder:
@@ -37,21 +44,26 @@ class Network(nn.Module):
         width = self.settings.width
         frequencies = torch.exp(torch.arange(0, width, 2, device=ids.device) * (-math.log(10_000) / width))
         angles = positions[..., None] * frequencies
-        return self.dropout(self.embedding(ids) * width**0.5 + torch.cat([angles.sin(), angles.cos()], dim=-1))
+        return self.dropout(computed(self.embedding(ids) * width**0.5 + torch.cat([angles.sin(), angles.cos()], -1)))
 
     def encode(self, text: Text, encoder: Encoder | None = None) -> Tensor:
-        mask = attention_mask(text.segments, text.segments)
-        return (encoder or self.encoder)(self.embed(text.ids, text.positions), mask)
+        return (encoder or self.encoder)(self.embed(text.ids, text.positions), self._own_mask(text))
 
     def decode(self, target: Text, encoded: Tensor, source: Text, decoder: Decoder | None = None) -> Tensor:
         """States that `embedding.weight` turns into each next token's logits."""
         decoder = decoder or self.decoder
         return decoder(
             self.embed(target.ids, target.positions),
-            attention_mask(target.segments, target.segments, causal=True),
+            self._own_mask(target, causal=True),
             decoder.remember(encoded),
-            attention_mask(target.segments, source.segments),
+            computed(attention_mask(target.segments, source.segments)),
         )
+
+    def _own_mask(self, text: Text, causal: bool = False) -> Tensor:
+        mask, width = attention_mask(text.segments, text.segments, causal), text.ids.shape[1]
+        if self.settings.distance_penalty:
+            mask = mask + distance_penalty(width, width, self.settings.heads, mask.device)
+        return computed(mask)
 
     def _initialise(self) -> None:
         nn.init.normal_(self.embedding.weight, std=self.settings.width**-0.5)

@@ -1,4 +1,4 @@
-"""CAMT's objective (its equation 17): NMT + MMT + α CTR + λ VQA + γ AUG."""
+"""CAMT's objective (its equation 17): NMT + MMT + α CTR + λ VQA + γ AUG, and R-Drop."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from camt.models.batch import Batch, Slots, Text, stack
-from camt.models.losses import cross_entropy, info_nce, jensen_shannon
+from camt.models.losses import Bias, cross_entropy, info_nce, jensen_shannon
 from camt.models.network import Network
 from camt.schemas.recipe import Objective
 
-LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug")
+LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug", "rdrop")
 
 
 def total_loss(losses: dict[str, Tensor], weights: Objective) -> Tensor:
@@ -29,27 +29,30 @@ def compute_losses(
     All but CTR are summed over tokens and divided by the batch's count of translation target tokens.
     `gather` adds other processes' slots to this one's, since they are negatives too.
     """
-    pictured = batch.picture_rows
+    pictured, attends = batch.picture_rows, network.settings.fusion == "attention"
     table, smoothing, labels = network.embedding.weight, objective.label_smoothing, batch.target_labels
     tokens = batch.tokens
     encoded = _encode(network, batch, objective)
     losses = {}
 
     # What the translation decoder reads in each pass, and the first of the rows that it covers.
-    passes: dict[str, tuple[Tensor, Text, int]] = {}
     first_plain = 0 if objective.nmt else pictured
-    passes["plain"] = encoded["source"][first_plain:], batch.source.rows(first_plain), first_plain
+    first = first_plain if attends else 0
+    plain_passes = ("plain", "again") if objective.rdrop else ("plain",)
+    passes = {name: (encoded[name][first:], batch.source.rows(first), first) for name in plain_passes}
+    if "deleted" in encoded and not attends:
+        passes["deleted"] = encoded["deleted"], batch.deleted, 0
 
-    if features is not None:
+    if features is not None and (attends or objective.vqa or objective.ctr):
         patches = network.projection(features)
-        source, source_states = batch.source.rows(0, pictured), encoded["source"][:pictured]
+        source, source_states = batch.source.rows(0, pictured), encoded["plain"][:pictured]
 
         def slots(text: Text) -> Slots:
             return Slots(text, len(patches), batch.longest)
 
-        if objective.mmt or objective.aug:
+        if attends and (objective.mmt or objective.aug):
             passes["fused"] = network.fusion(source_states, slots(source), patches), source, 0
-        if objective.aug:
+        if attends and objective.aug:
             fusion = network.aug_fusion if network.settings.separate_aug_attention else network.fusion
             passes["deleted"] = fusion(encoded["deleted"], slots(batch.deleted), patches), batch.deleted, 0
         if objective.vqa:
@@ -70,19 +73,32 @@ def compute_losses(
 
     decoded = _decode(network, batch.target, passes)
     # A sentence with no picture has only the plain pass. Where NMT is off, that pass is its share of MMT.
-    plain = cross_entropy(decoded["plain"], table, labels[first_plain:], smoothing) / tokens
-    losses["nmt" if objective.nmt else "mmt"] = plain
-    if objective.mmt and "fused" in decoded:
-        fused_loss = cross_entropy(decoded["fused"], table, labels[:pictured], smoothing) / tokens
-        losses["mmt"] = losses.get("mmt", 0) + fused_loss
-    if "deleted" in decoded:
-        losses["aug"] = jensen_shannon(decoded["fused"], decoded["deleted"], table, labels[:pictured]) / tokens
+    plain = [decoded[name][first_plain - first :] for name in plain_passes]
+    entropies = [cross_entropy(states, table, labels[first_plain:], smoothing) for states in plain]
+    losses["nmt" if objective.nmt else "mmt"] = torch.stack(entropies).mean() / tokens
+    if objective.rdrop:
+        losses["rdrop"] = jensen_shannon(plain[0], plain[1], table, labels[first_plain:]) / tokens
+    if features is None:
+        return losses
+
+    seeing = decoded.get("fused", decoded["plain"][:pictured])
+    if objective.mmt:
+        bias = Bias(network.word_bias(features), batch.target.segments[:pictured]) if network.word_bias else None
+        # Evidence for words is learnt on top of the text, which then stays as good as a text-only model.
+        states, output = (seeing.detach(), table.detach()) if bias and objective.nmt else (seeing, table)
+        losses["mmt"] = (
+            losses.get("mmt", 0) + cross_entropy(states, output, labels[:pictured], smoothing, bias) / tokens
+        )
+    if objective.aug:
+        losses["aug"] = jensen_shannon(seeing, decoded["deleted"], table, labels[:pictured]) / tokens
     return losses
 
 
 def _encode(network: Network, batch: Batch, objective: Objective) -> dict[str, Tensor]:
     """The texts that share the encoder go through it as one batch."""
-    texts, apart = {"source": batch.source}, {}
+    texts, apart = {"plain": batch.source}, {}
+    if objective.rdrop:
+        texts["again"] = batch.source
     if batch.picture_rows and objective.aug:
         texts["deleted"] = batch.deleted
     if batch.picture_rows and (objective.vqa or objective.ctr):

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from camt.models.batch import Slots, Text, a_row_each
 from camt.models.features import FeatureTable
-from camt.models.layers import Memory, attention_mask
+from camt.models.layers import Memory, attention_mask, distance_penalty
 from camt.models.losses import vocabulary_chunks
 from camt.models.network import Network
 from camt.progress import Progress, silent
@@ -73,7 +73,7 @@ def beam_search(
 ) -> list[list[Found]]:
     """A sentence's search ends once `beam` hypotheses have ended, or at twice its length plus ten."""
     beam, ids, device = decoding.beam, text.ids, text.ids.device
-    decoder = _Stepper(network, text, features)
+    decoder = _Stepper(network, text, features, decoding.guidance)
     sentences = torch.arange(len(ids), device=device)  # those still being searched
     limits = 2 * (ids != PAD).sum(dim=1) + 10
     ended = torch.zeros_like(limits)
@@ -132,9 +132,11 @@ class _Best:
 class _Stepper:
     """The decoder, a token at a time."""
 
-    def __init__(self, network: Network, text: Text, features: Tensor | None) -> None:
-        encoded = network.encode(text)
-        if features is not None:
+    def __init__(self, network: Network, text: Text, features: Tensor | None, guidance: float) -> None:
+        encoded, self._bias = network.encode(text), None
+        if features is not None and network.word_bias:
+            self._bias = guidance * network.word_bias(features)
+        elif features is not None:
             patches = network.projection(torch.cat([features[:1], features]))  # slot 0 is the padding's
             encoded = network.fusion(encoded, Slots(text, len(patches), text.ids.shape[1]), patches)
         self._network, self._mask = network, attention_mask(text.segments[:, :1], text.segments)
@@ -145,12 +147,16 @@ class _Stepper:
 
     def step(self, tokens: Tensor, beam: int) -> list[Tensor]:
         """For each hypothesis, the log-probabilities of END and of the `beam` likeliest other tokens, and their ids."""
-        position = tokens.new_full((1, 1), self._past[0].keys.shape[2])
-        states = self._network.embed(tokens[:, None], position)
-        states = self._network.decoder(states, None, self._source, self._mask, self._past)
+        position, settings = self._past[0].keys.shape[2], self._network.settings
+        mask = distance_penalty(1, position + 1, settings.heads, tokens.device) if settings.distance_penalty else None
+        states = self._network.embed(tokens[:, None], tokens.new_full((1, 1), position))
+        states = self._network.decoder(states, mask, self._source, self._mask, self._past)
         table, parts = self._network.embedding.weight, []
         for chunk in vocabulary_chunks(len(states), table):
             logits = states[chunk, 0] @ self._output
+            if self._bias is not None:
+                sentences = torch.arange(len(states), device=states.device)[chunk] // (len(states) // len(self._bias))
+                logits[:, : len(table)] += self._bias[sentences]
             logits[:, len(table) :] = -torch.inf
             logs = logits.log_softmax(dim=-1)
             end_logs = logs[:, END].clone()
@@ -163,6 +169,7 @@ class _Stepper:
             memory.select(hypotheses)
         if len(sentences) < len(self._mask):
             self._mask = self._mask[sentences]
+            self._bias = None if self._bias is None else self._bias[sentences]
             for memory in self._source:
                 memory.select(sentences)
 

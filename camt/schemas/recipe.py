@@ -182,7 +182,11 @@ class Model(Section):
     feed_forward: Count = Field(default=256, description="Width inside a feed-forward block.")
     heads: Count = Field(default=4, description="Attention heads.")
     norm: Literal["pre", "post"] = Field(default="pre", description="Layer normalisation: `pre` or `post`.")
+    distance_penalty: bool = Field(default=False, description="Self-attention favours near tokens, as in ALiBi.")
     dropout: Share = Field(default=0.3, description="Dropout on embeddings and on each block's output.")
+    fusion: Literal["attention", "words"] = Field(
+        default="attention", description="The picture is read by selective `attention`, or as evidence for `words`."
+    )
     picture_dropout: Share = Field(
         default=0.1, description="Dropout on projected features and on the attention over them."
     )
@@ -204,6 +208,7 @@ class Objective(Section):
     ctr: Weight = Field(default=0.3, description="Weight of the contrastive loss (α).")
     vqa: Weight = Field(default=0.5, description="Weight of question answering (λ).")
     aug: Weight = Field(default=0.1, description="Weight of agreement with the token-deleted pass (γ).")
+    rdrop: Weight = Field(default=0, description="Weight of agreement between two NMT passes with different dropout.")
     label_smoothing: Share = Field(default=0.1, description="Probability spread evenly over the vocabulary.")
     temperature: float = Field(default=0.7, gt=0, description="The contrastive temperature (τ).")
     deletion: Share = Field(default=0.05, description="Share of source tokens that AUG deletes.")
@@ -249,6 +254,7 @@ class Training(Section):
 class Decoding(Section):
     beam: int = Field(default=5, ge=1, le=100, description="Hypotheses kept for each sentence.")
     length_penalty: Weight = Field(default=1.0, description="A score is the log-probability over length to this power.")
+    guidance: Weight = Field(default=1.0, description="Weight of the picture's evidence, with `model.fusion=words`.")
 
 
 class Evaluation(Section):

@@ -50,6 +50,7 @@ class Blueprint(Record):
     objective: Objective
     vocabulary_size: int
     feature_width: int | None  # None for a model that never saw a picture
+    stems: tuple[int, ...] = ()  # of each token, where the picture is evidence for words
 
 
 class ModelSettings(Record):

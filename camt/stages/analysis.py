@@ -60,10 +60,11 @@ def make(job: Job, work: Work) -> Contents:
         for condition, pictures in asked.items()
         if condition != "none"
     }
-    sampled = list({row.source: row for row in reversed(pictured)}.values())[::-1][:MAPS] if objective.mmt else []
+    attends = objective.mmt and job.recipe.model.fusion == "attention"
+    sampled = list({row.source: row for row in reversed(pictured)}.values())[::-1][:MAPS] if attends else []
     folder = job.recipe.evaluation.commute
     found = Analysis(
-        gate=inspector.mean_gate(shown) if shown and objective.mmt else None,
+        gate=inspector.mean_gate(shown) if shown and attends else None,
         retrieval=inspector.retrieval(shown) if shown and objective.ctr else None,
         answers=answers,
         attention=[_attention(row, translator, inspector) for row in sampled],

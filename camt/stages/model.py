@@ -35,15 +35,17 @@ def make(job: Job, work: Work) -> Contents:
     from camt.training.loop import Data, train
 
     recipe = job.recipe
-    vocabulary = shutil.copyfile(job.upstream["tokens"].path / "vocabulary.json", work.output / "vocabulary.json")
+    copied = shutil.copyfile(job.upstream["tokens"].path / "vocabulary.json", work.output / "vocabulary.json")
+    vocabulary = Vocabulary.read(copied)
     copy_subwords(job.upstream["subwords"], work.output)
     training, validation = examples_of(job, "train"), examples_of(job, "val")
     features = feature_table(job, (example.picture_hash for example in training + validation), work)
     blueprint = Blueprint(
         model=recipe.model,
         objective=recipe.objective,
-        vocabulary_size=len(Vocabulary.read(vocabulary).pieces),
+        vocabulary_size=len(vocabulary.pieces),
         feature_width=features.width if features else None,
+        stems=vocabulary.stems() if recipe.objective.mmt and recipe.model.fusion == "words" else (),
     )
     start = earlier.path / "weights.safetensors" if (earlier := starting_model(job)) else None
     data = Data(training, validation, features, start)

@@ -32,7 +32,7 @@ def starting_model(job: Job) -> Artifact | None:
     fixed: dict[str, set[str]] = {
         "corpus": {"source", "target"},
         "subwords": {"lowercase", "tokeniser"},
-        "model": {"layers", "width", "feed_forward", "heads", "norm"},
+        "model": {"layers", "width", "feed_forward", "heads", "norm", "distance_penalty"},
         "features": {"encoder", "model", "revision"} if pictures else set(),
     }
     if changed := changed_settings(

@@ -80,11 +80,15 @@ class _Run:
             rows = sorted({row_of[example.picture_hash] for example in data.training if example.picture_hash})
             if not rows:
                 raise UserError("The audit left no training row that has a picture. Check corpus.images.")
-            network.projection.mean, network.projection.deviation = data.features.statistics(rows)
+            if hasattr(network, "projection"):
+                network.projection.mean, network.projection.deviation = data.features.statistics(rows)
+            if network.word_bias:
+                network.word_bias.mean, network.word_bias.deviation = data.features.statistics(rows, vectors=1)
             data.features.keep_on(self._device)
         if data.start:  # another objective may have more parts, or fewer
             network.load_state_dict(read_tensors(data.start), strict=False)
-        self._steps = Steps(network.to(self._device), self._objective, settings, team)
+        tokens = sum(len(example.target) for example in data.training)
+        self._steps = Steps(network.to(self._device), self._objective, settings, team, tokens)
         self._checkpoint = Checkpoint(folder, network, self._steps.optimiser, settings)
         self._place = self._checkpoint.restore()
 

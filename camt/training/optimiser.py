@@ -11,6 +11,10 @@ from camt.models.network import Network
 from camt.schemas.recipe import Training
 
 MOMENTUM = 0.95
+# The word bias is a regression with a Gaussian prior. So large an ε makes Adam plain gradient descent for all but the
+# commonest tokens, and weight decay is then the prior: WORD_PRIOR × the squared weights, added to the corpus's loss.
+WORD_RATE, WORD_EPSILON, WORD_PRIOR = 0.002, 1e-3, 400
+MOST_WORD_DECAY = 100  # else a step on a tiny corpus would take the weights past zero
 
 
 def rate_at(step: int, last_step: int, settings: Training) -> float:
@@ -22,15 +26,17 @@ def rate_at(step: int, last_step: int, settings: Training) -> float:
 
 
 class Optimiser:
-    def __init__(self, network: Network, settings: Training) -> None:
+    def __init__(self, network: Network, settings: Training, tokens: int) -> None:
         table = network.embedding.weight
         self.rate = torch.zeros((), device=table.device)
-        self._decay = settings.weight_decay
+        self._decay, self._word_share = settings.weight_decay, WORD_RATE / settings.learning_rate
         # Matrices of one shape are orthogonalised together.
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        decayed, vectors = [], []
-        for parameter in network.parameters():
-            if parameter.ndim == 1:
+        decayed, vectors, words = [], [], []
+        for name, parameter in network.named_parameters():
+            if name.startswith("word_bias."):
+                words.append(parameter)
+            elif parameter.ndim == 1:
                 vectors.append(parameter)
             elif settings.optimiser == "muon" and parameter is not table:
                 by_shape[parameter.shape].append(parameter)
@@ -38,12 +44,18 @@ class Optimiser:
                 decayed.append(parameter)
         self._matrices = list(by_shape.values())
         self._momenta = [torch.zeros(len(group), *shape, device=table.device) for shape, group in by_shape.items()]
-        groups = [{"params": decayed, "weight_decay": self._decay}, {"params": vectors, "weight_decay": 0.0}]
+        self._word_rate, word_decay = self.rate.clone(), min(MOST_WORD_DECAY, 2 * WORD_PRIOR / (tokens * WORD_EPSILON))
+        groups = [
+            {"params": decayed, "weight_decay": self._decay},
+            {"params": vectors, "weight_decay": 0.0},
+            {"params": words, "weight_decay": word_decay, "lr": self._word_rate, "eps": WORD_EPSILON},
+        ]
         warnings.filterwarnings("ignore", ".*capturable=True")  # the steps before recording are run as they are
         self._adam = torch.optim.AdamW(groups, self.rate, (0.9, 0.98), 1e-8, fused=True, capturable=table.is_cuda)
 
     @torch.no_grad()
     def step(self) -> None:
+        self._word_rate.copy_(self.rate * self._word_share)
         self._adam.step()
         for matrices, momentum in zip(self._matrices, self._momenta, strict=True):
             gradient = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
@@ -68,8 +80,8 @@ class Optimiser:
             else:
                 self._momenta[int(number)].copy_(value)
         self._adam.load_state_dict({**self._adam.state_dict(), "state": adam})
-        for group in self._adam.param_groups:
-            group["lr"] = self.rate  # loading made a copy of it
+        for group, rate in zip(self._adam.param_groups, (self.rate, self.rate, self._word_rate), strict=True):
+            group["lr"] = rate  # loading made a copy of it
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

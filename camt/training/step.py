@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from camt.device import computes_bf16
 from camt.models.batch import Batch
 from camt.models.network import Network
 from camt.models.objective import LOSSES, compute_losses, total_loss
@@ -16,18 +17,21 @@ from camt.training.optimiser import Optimiser
 from camt.training.team import Team
 
 Step = Callable[[Batch, Tensor | None], Tensor]
+CPU_BF16_WIDTH = 64  # a narrower network spends its time outside the matrix products
 
 
 class Steps:
     """No step reads a value back to the host, so on a GPU each is recorded once and replayed."""
 
-    def __init__(self, network: Network, objective: Objective, settings: Training, team: Team) -> None:
-        self.optimiser = Optimiser(network, settings)
+    def __init__(self, network: Network, objective: Objective, settings: Training, team: Team, tokens: int) -> None:
+        """`tokens` are those of all the training targets."""
+        self.optimiser = Optimiser(network, settings, tokens)
         self._network, self._objective, self._settings, self._team = network, objective, settings, team
         # Each sentence is read as it would be translated.
         self._translation = Objective(nmt=0, mmt=1, ctr=0, vqa=0, aug=0, label_smoothing=objective.label_smoothing)
-        self._on_gpu = network.embedding.weight.is_cuda
-        self._bf16 = self._on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._device = network.embedding.weight.device
+        self._on_gpu = self._device.type == "cuda"
+        self._bf16 = computes_bf16(self._device) and (self._on_gpu or network.settings.width >= CPU_BF16_WIDTH)
         self._train: Step = self._train_step
         self._validate: Step = self._validation_step
         if self._on_gpu and settings.accelerate:
@@ -35,7 +39,7 @@ class Steps:
             self._train, self._validate = Replayed(self._train_step), Replayed(self._validation_step)
 
     def train(self, step: int, rate: float, batch: Batch, features: Tensor | None) -> Tensor:
-        """The five losses, in the order of LOSSES, with 0 for those that are off."""
+        """The losses, in the order of LOSSES, with 0 for those that are off."""
         # The random state is a function of the step, so a resumed run has it too.
         seed = int(np.random.SeedSequence([self._settings.seed, step, self._team.rank]).generate_state(1)[0])
         (torch.cuda.manual_seed if self._on_gpu else torch.default_generator.manual_seed)(seed)
@@ -85,7 +89,7 @@ class Steps:
         return torch.compiler.set_stance("force_eager") if self._on_gpu and not on else nullcontext()
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast("cuda", torch.bfloat16, enabled=self._bf16, cache_enabled=False)
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16, cache_enabled=False)
 
 
 def _some_patches(features: Tensor, share: float) -> Tensor:

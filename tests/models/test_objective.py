@@ -1,14 +1,15 @@
 import pytest
 import torch
-from torch.nn.functional import cosine_similarity
+from torch.nn.functional import cosine_similarity, cross_entropy
 
-from camt.models.objective import LOSSES, compute_losses, total_loss
+from camt.models.objective import compute_losses, total_loss
 from camt.schemas.recipe import Objective
 from camt.schemas.rows import END
 from tests.support.networks import (
     alone,
     network_of,
     one_batch,
+    plain_bias,
     plain_fusion,
     plain_log_probabilities,
     plain_patches,
@@ -16,6 +17,8 @@ from tests.support.networks import (
     random_features,
     sentences_in,
 )
+
+LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug")
 
 
 def one_by_one(network, examples, deleted_sources, features, objective):
@@ -60,7 +63,12 @@ def one_by_one(network, examples, deleted_sources, features, objective):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"norm": "post"}, {"separate_question_encoder": True, "separate_aug_attention": True}]
+    "options",
+    [
+        {},
+        {"norm": "post", "distance_penalty": True},
+        {"separate_question_encoder": True, "separate_aug_attention": True},
+    ],
 )
 def test_a_packed_batch_gives_the_losses_and_gradients_of_its_sentences_one_by_one(options):
     objective, features, examples = Objective(), random_features(), random_examples(30)
@@ -117,3 +125,35 @@ def test_rows_with_no_picture_still_learn_to_translate_when_nmt_is_off():
     network, batch = network_of(), one_batch(random_examples(10, pictured=0), random_features())[0]
     as_nmt = compute_losses(network, batch, None, Objective())["nmt"]
     assert compute_losses(network, batch, None, Objective(nmt=0)) == {"mmt": as_nmt}
+
+
+def test_evidence_for_words_shifts_each_sentence_s_logits_by_its_own_picture():
+    objective, features, examples = Objective(nmt=0, ctr=0, vqa=0, aug=0), random_features(), random_examples(30)
+    network = network_of(objective, fusion="words")
+    packed, plain = compute_losses(network, *one_batch(examples, features), objective)["mmt"], 0
+    for source, target, picture, *_ in examples:
+        bias = plain_bias(network, features, picture) if picture else 0
+        logs = plain_log_probabilities(network, network.encode(alone(source)), source, [END, *target[:-1]], bias=bias)
+        plain += cross_entropy(logs, torch.tensor(target), label_smoothing=0.1, reduction="sum")
+    plain /= sum(len(example.target) for example in examples)
+    torch.testing.assert_close(packed, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, network.parameters()) for loss in (packed, plain)))
+
+
+def test_evidence_for_words_gives_the_text_the_gradient_of_a_text_only_model():
+    objective, batch = Objective(ctr=0, vqa=0, aug=0), one_batch(random_examples(30), random_features())
+    network, text_only = network_of(objective, fusion="words"), network_of(feature_width=None)
+    text_only.load_state_dict(network.state_dict(), strict=False)
+    total_loss(compute_losses(network, *batch, objective), objective).backward()
+    compute_losses(text_only, batch[0], None, Objective(mmt=0, ctr=0, vqa=0, aug=0))["nmt"].backward()
+    gradients = {name: parameter.grad for name, parameter in network.named_parameters()}
+    assert all(gradients.pop(f"word_bias.{name}").any() for name in ("by_token", "by_stem"))
+    torch.testing.assert_close(gradients, {name: parameter.grad for name, parameter in text_only.named_parameters()})
+
+
+def test_rdrop_is_the_disagreement_that_dropout_causes():
+    batch, objective = one_batch(random_examples(30), random_features()), Objective(rdrop=5)
+    twice, once = (compute_losses(network_of(), *batch, weights) for weights in (objective, Objective()))
+    assert twice.pop("rdrop").item() == pytest.approx(0, abs=1e-6)
+    torch.testing.assert_close(twice, once)
+    assert compute_losses(network_of(dropout=0.3), *batch, objective)["rdrop"] > 0.01

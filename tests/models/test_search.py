@@ -8,6 +8,7 @@ from camt.schemas.rows import END, PAD
 from tests.support.networks import (
     alone,
     network_of,
+    plain_bias,
     plain_fusion,
     plain_log_probabilities,
     plain_patches,
@@ -20,10 +21,10 @@ FEATURES = random_features()
 SOURCES = [Source(tuple(example.source), example.picture_hash) for example in random_examples(16, longest=6)]
 
 
-@pytest.fixture(scope="module")
-def network():
+@pytest.fixture(scope="module", params=[{}, {"fusion": "words", "distance_penalty": True}])
+def network(request):
     """Random, but leaning toward END, so that some hypotheses end early and some meet the limit."""
-    network = network_of(seed=3).eval()
+    network = network_of(seed=3, **request.param).eval()
     network.decoder.norm.weight.data *= torch.randn(16).sign()  # else a tied table just repeats its input
     network.decoder.norm.bias.data += 0.6 * network.embedding.weight.data[END]
     return network
@@ -31,8 +32,10 @@ def network():
 
 @torch.no_grad()
 def plain_beam_search(network, source, decoding):
-    encoded = network.encode(alone(source.ids))
-    if source.picture:
+    encoded, bias = network.encode(alone(source.ids)), 0
+    if source.picture and network.word_bias:
+        bias = decoding.guidance * plain_bias(network, FEATURES, source.picture)
+    elif source.picture:
         encoded = plain_fusion(network.fusion, encoded, plain_patches(network, FEATURES, source.picture))
     limit = 2 * len(source.ids) + 10
     going, ended = [(0.0, [END])], []
@@ -40,7 +43,9 @@ def plain_beam_search(network, source, decoding):
         candidates = [
             (score + log, [*prefix, token])
             for score, prefix in going
-            for token, log in enumerate(plain_log_probabilities(network, encoded, source.ids, prefix)[-1].tolist())
+            for token, log in enumerate(
+                plain_log_probabilities(network, encoded, source.ids, prefix, bias=bias)[-1].tolist()
+            )
             if token != PAD and (length > 1 if token == END else length < limit)
         ]
         candidates.sort(reverse=True)
@@ -52,7 +57,9 @@ def plain_beam_search(network, source, decoding):
     return max(ended)[1]
 
 
-@pytest.mark.parametrize("decoding", [Decoding(beam=1), Decoding(beam=4), Decoding(beam=3, length_penalty=0.3)])
+@pytest.mark.parametrize(
+    "decoding", [Decoding(beam=1), Decoding(beam=4, guidance=2), Decoding(beam=3, length_penalty=0.3)]
+)
 def test_batched_search_with_a_cache_equals_plain_search(network, decoding):
     found = translate_ids(network, SOURCES, FEATURES, decoding)
     assert found == [plain_beam_search(network, source, decoding) for source in SOURCES]

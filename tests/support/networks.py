@@ -25,6 +25,7 @@ def blueprint(objective=None, vocabulary=VOCABULARY, feature_width=FEATURE_WIDTH
         objective=objective or Objective(),
         vocabulary_size=vocabulary,
         feature_width=feature_width,
+        stems=tuple(token // 3 for token in range(vocabulary)),
     )
 
 
@@ -32,7 +33,7 @@ def network_of(objective=None, seed=0, **options):
     torch.manual_seed(seed)
     network = Network(blueprint(objective, **options))
     for parameter in network.parameters():
-        if parameter.ndim == 1:  # zero biases and unit gains would hide mistakes
+        if parameter.ndim == 1 or not parameter.any():  # zero biases and unit gains would hide mistakes
             parameter.data += 0.1 * torch.randn_like(parameter)
     return network
 
@@ -87,10 +88,16 @@ def plain_fusion(fusion, text, patches):
     return (1 - gate) * text + gate * attended
 
 
-def plain_log_probabilities(network, encoded, source, prefix, decoder=None):
+def plain_bias(network, features, picture):
+    words, whole = network.word_bias, features.take(torch.tensor([features.row_of[picture]]))[0, 0].float()
+    weights = [0.5 * words.by_token[token] + words.by_stem[token // 3] for token in range(VOCABULARY)]
+    return torch.stack(weights) @ ((whole - words.mean) / words.deviation)
+
+
+def plain_log_probabilities(network, encoded, source, prefix, decoder=None, bias=0):
     """Of the token that follows each token of `prefix`, with no cache."""
     states = network.decode(alone(prefix), encoded, alone(source), decoder)[0]
-    return (states @ network.embedding.weight.T).log_softmax(-1)
+    return (states @ network.embedding.weight.T + bias).log_softmax(-1)
 
 
 def translate_ids(*arguments):

@@ -5,13 +5,14 @@ import pytest
 import torch
 
 from camt.errors import UserError
+from camt.models.features import FeatureTable
 from camt.models.network import Network
 from camt.models.search import Source
 from camt.schemas.recipe import Decoding, Objective, Training
 from camt.schemas.rows import END, Example
 from camt.training.loop import Data, train
 from camt.training.optimiser import orthogonalise, rate_at
-from tests.support.networks import blueprint, random_examples, random_features, translate_ids
+from tests.support.networks import FEATURE_WIDTH, blueprint, random_examples, random_features, translate_ids
 
 TEXT_ONLY = Objective(mmt=0, ctr=0, vqa=0, aug=0)
 
@@ -20,12 +21,12 @@ class Crash(Exception):
     pass
 
 
-def train_small(folder, progress=lambda *_: None, dropout=0.2, **settings):
+def train_small(folder, progress=lambda *_: None, dropout=0.2, fusion="attention", **settings):
     folder.mkdir(exist_ok=True)
     defaults = {"batch_tokens": 192, "max_epochs": 5, "average_last": 3, "warmup_steps": 4, "patch_share": 0.5}
     examples = random_examples(130)
     data = Data(examples[:120], examples[120:], random_features())
-    plan = blueprint(dropout=dropout, picture_dropout=dropout)
+    plan = blueprint(dropout=dropout, picture_dropout=dropout, fusion=fusion)
     return train(plan, Training(**defaults | settings), data, folder, progress)
 
 
@@ -41,9 +42,22 @@ def test_it_learns_to_reverse_unseen_sequences(tmp_path):
     assert sum(ids == list(text[::-1]) for ids, text in zip(found, texts, strict=False)) >= 45
 
 
-@pytest.mark.parametrize("optimiser", ["muon", "adam"])
-def test_stopping_at_every_step_changes_no_bit(tmp_path, optimiser):
-    expected, curves = train_small(tmp_path / "unbroken", optimiser=optimiser)
+def test_evidence_for_words_learns_the_word_that_only_unseen_pictures_give(tmp_path):
+    rng = np.random.default_rng(0)
+    senses, features = rng.integers(2, size=700), rng.normal(size=(700, 1, FEATURE_WIDTH))
+    features += 2 * senses[:, None, None]
+    table = FeatureTable([str(n) for n in range(700)], features.astype(np.float16))
+    examples = [Example([5, END], [10 + 10 * int(sense), END], str(n), [], []) for n, sense in enumerate(senses)]
+    plan = blueprint(Objective(ctr=0, vqa=0, aug=0), fusion="words")
+    settings, network = Training(batch_tokens=128, max_epochs=6, average_last=1), Network(plan).eval()
+    network.load_state_dict(train(plan, settings, Data(examples[150:], examples[100:150], table), tmp_path)[0])
+    found = translate_ids(network, [Source((5, END), str(n)) for n in range(100)], table, Decoding(beam=1))
+    assert sum(ids == row.target[:1] for ids, row in zip(found, examples, strict=False)) >= 85
+
+
+@pytest.mark.parametrize("settings", [{"optimiser": "muon", "fusion": "words"}, {"optimiser": "adam"}])
+def test_stopping_at_every_step_changes_no_bit(tmp_path, settings):
+    expected, curves = train_small(tmp_path / "unbroken", **settings)
     started = []
 
     def one_step_only(activity, done, total):
@@ -53,7 +67,7 @@ def test_stopping_at_every_step_changes_no_bit(tmp_path, optimiser):
 
     while True:
         try:
-            weights, resumed_curves = train_small(tmp_path / "broken", one_step_only, optimiser=optimiser)
+            weights, resumed_curves = train_small(tmp_path / "broken", one_step_only, **settings)
             break
         except Crash:
             torch.manual_seed(len(started))

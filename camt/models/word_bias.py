@@ -1,0 +1,29 @@
+"""The picture as evidence for words: it shifts each token's logit, and leaves the text's states alone."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+OWN_SHARE = 0.5  # of a token's own weights, beside its stem's
+
+
+class WordBias(nn.Module):
+    """Linear in the picture's global vector. Tokens of one stem share weights, so that a word's forms learn as one."""
+
+    mean: Tensor
+    deviation: Tensor
+    stems: Tensor
+
+    def __init__(self, feature_width: int, stems: Sequence[int]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(feature_width))
+        self.register_buffer("deviation", torch.ones(feature_width))
+        self.register_buffer("stems", torch.tensor(stems), persistent=False)
+        self.by_token = nn.Parameter(torch.zeros(len(stems), feature_width))
+        self.by_stem = nn.Parameter(torch.zeros(max(stems) + 1, feature_width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[pictures, 1 + patches, width] to [pictures, vocabulary]."""
+        whole = (features[:, 0] - self.mean) / self.deviation
+        return ((OWN_SHARE * whole) @ self.by_token.T + (whole @ self.by_stem.T).index_select(1, self.stems)).float()
