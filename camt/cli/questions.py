@@ -69,8 +69,8 @@ def calibrate(
 
     unfiltered = {"questions.min_sbert": None, "questions.min_clip": None, "questions.max_failed": 1}
     loaded = load_recipe(recipe, parse_overrides(assignments or []) | unfiltered)
-    if not loaded.uses_questions:
-        raise UserError(f"{recipe} uses no questions. Name a recipe that has objective.vqa or objective.ctr.")
+    if not loaded.objective.uses_pictures:
+        raise UserError(f"{recipe} uses no pictures, so it has no questions. Name a recipe that does.")
     with showing_progress(), tempfile.TemporaryDirectory() as scratch:
         runner = Runner(loaded, Store(store), stages_until("questions"), record=False)
         runner.run_in_threads()

@@ -1,5 +1,7 @@
 """The stages, in order."""
 
+from dataclasses import replace
+
 from camt.errors import UserError
 from camt.stages.ambiguity import AMBIGUITY
 from camt.stages.analysis import ANALYSIS
@@ -26,6 +28,8 @@ def stages_until(last: str | None) -> tuple[Stage, ...]:
         return PIPELINE
     if last not in (names := [stage.name for stage in PIPELINE]):
         raise UserError(f"There is no stage {last}. The stages are: {', '.join(names)}.")
+    if last == QUESTIONS.name:  # asked for by name, they are written even if no loss uses them
+        return CORPUS, AUDIT, replace(QUESTIONS, wanted=lambda recipe: recipe.objective.uses_pictures)
     needed = {last}
     for stage in reversed(PIPELINE):
         if stage.name in needed:

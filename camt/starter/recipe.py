@@ -43,10 +43,9 @@ def starter_settings(files: Sequence[Path], given: Mapping[str, Any], gpu: bool)
         if len(found) < len(names):
             chosen["corpus.missing_images"] = "text"
             notes.append("Rows whose picture is missing are used as text.")
-        asked = any(key.startswith("questions.") for key in given)
-        if not (asked or (gpu and recipe.corpus.source == "en")):
+        if not any(key.startswith("questions.") for key in given):
             chosen |= {"objective.vqa": 0, "objective.ctr": 0}
-            notes.append("Questions are off: writing them here takes English captions and a GPU, or an endpoint.")
+        chosen |= {"model.fusion": "words", "objective.aug": 0}
     else:
         chosen = {key: value for key, value in chosen.items() if not key.startswith("features.")}
         chosen |= {f"objective.{loss}": 0 for loss in ("mmt", "ctr", "vqa", "aug")}

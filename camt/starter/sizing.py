@@ -6,7 +6,7 @@ from typing import Any
 from camt.schemas.rows import Row
 
 CHARACTERS_A_TOKEN = 4.5
-TOKENS_TO_TRAIN_ON = {False: 5_000_000, True: 200_000_000}  # on a CPU, and on a GPU
+TOKENS_TO_TRAIN_ON = {False: 15_000_000, True: 200_000_000}  # on a CPU, and on a GPU
 
 
 def sized_for(rows: Sequence[Row], gpu: bool) -> dict[str, Any]:
@@ -18,17 +18,20 @@ def sized_for(rows: Sequence[Row], gpu: bool) -> dict[str, Any]:
     return {
         "corpus.val_share": held_out,
         "corpus.test_share": held_out,
-        "subwords.merges": int(round(min(16_000 if gpu else 8000, max(200, tokens / 40)), -2)),
+        "subwords.merges": int(round(min(16_000 if gpu else 8000, max(200, tokens / 25)), -2)),
         "features.encoder": "clip",
         "features.grid": None if gpu else 2,
         "model.layers": 2 if tokens < 100_000 else 6 if width == 512 else 4,
         "model.width": width,
         "model.feed_forward": width * (4 if gpu else 2),
-        "model.dropout": 0.3 if gpu else 0.15,
+        "model.distance_penalty": True,
+        "model.dropout": 0.1 if epochs < 10 else 0.3 if gpu else 0.2,
+        "objective.rdrop": 10 if gpu and epochs >= 10 else 0,  # it doubles the cost of a step
         # At least fifty steps an epoch.
-        "training.batch_tokens": min(8192 if gpu else 3072, max(256, 256 * round(tokens / 50 / 256))),
+        "training.batch_tokens": min(8192 if gpu else 4096, max(256, 256 * round(tokens / 50 / 256))),
         "training.max_epochs": epochs,
-        "training.learning_rate": 0.002 if width == 512 else 0.004,
+        "training.learning_rate": {128: 0.007, 256: 0.004, 512: 0.002}[width],
+        "training.weight_decay": 0.2 if width == 128 else 0.1,
         "training.patience": None,
         "training.average_last": max(1, epochs // 8),
     }

@@ -38,7 +38,11 @@ def small_multi30k(data, folder):
     real_split(data, folder, "test_2016_flickr", 5, 3)
 
 
-SMALL_MODEL = {
+SMALL_MODEL = {  # with all of CAMT's losses, so that every stage runs
+    "model.fusion": "attention",
+    "objective.ctr": 0.3,
+    "objective.vqa": 0.5,
+    "objective.aug": 0.1,
     "subwords.merges": 200,
     "model.layers": 1,
     "model.width": 32,
