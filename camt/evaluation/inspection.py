@@ -83,7 +83,7 @@ class Inspector:
             encoded = network.encode(text)
             if some[0].picture and network.word_bias:
                 bias = network.word_bias(self._pictures(some))[:, None]
-            elif some[0].picture:
+            if some[0].picture and network.settings.attends:
                 encoded = network.fusion(encoded, *self._patches(text, some))
             logs, labels = self._replying(some, encoded, text, network.decoder)
             logs = logs if bias is None else (logs + bias).log_softmax(dim=-1)

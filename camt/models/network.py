@@ -24,14 +24,14 @@ class Network(nn.Module):
         self.encoder, self.decoder = Encoder(settings), Decoder(settings)
         self.word_bias: WordBias | None = None
         if blueprint.feature_width:
-            attends = settings.fusion == "attention"
+            attends = settings.attends
             if attends or objective.ctr or objective.vqa:
                 self.projection = Projection(blueprint.feature_width, settings)
             if attends and (objective.mmt or objective.aug):
                 self.fusion = SelectiveAttention(settings)
             if attends and objective.aug and settings.separate_aug_attention:
                 self.aug_fusion = SelectiveAttention(settings)
-            if objective.mmt and not attends:
+            if objective.mmt and settings.weighs_words:
                 self.word_bias = WordBias(blueprint.feature_width, blueprint.stems)
             if objective.vqa:
                 self.question_fusion, self.answer_decoder = SelectiveAttention(settings), Decoder(settings)

@@ -29,7 +29,7 @@ def compute_losses(
     All but CTR are summed over tokens and divided by the batch's count of translation target tokens.
     `gather` adds other processes' slots to this one's, since they are negatives too.
     """
-    pictured, attends = batch.picture_rows, network.settings.fusion == "attention"
+    pictured, attends = batch.picture_rows, network.settings.attends
     table, smoothing, labels = network.embedding.weight, objective.label_smoothing, batch.target_labels
     tokens = batch.tokens
     encoded = _encode(network, batch, objective)
@@ -84,8 +84,8 @@ def compute_losses(
     seeing = decoded.get("fused", decoded["plain"][:pictured])
     if objective.mmt:
         bias = Bias(network.word_bias(features), batch.target.segments[:pictured]) if network.word_bias else None
-        # Evidence for words is learnt on top of the text, which then stays as good as a text-only model.
-        states, output = (seeing.detach(), table.detach()) if bias and objective.nmt else (seeing, table)
+        # Evidence for words alone is learnt on top of the text, which then stays as good as a text-only model.
+        states, output = (seeing.detach(), table.detach()) if objective.nmt and not attends else (seeing, table)
         losses["mmt"] = (
             losses.get("mmt", 0) + cross_entropy(states, output, labels[:pictured], smoothing, bias) / tokens
         )

@@ -136,7 +136,7 @@ class _Stepper:
         encoded, self._bias = network.encode(text), None
         if features is not None and network.word_bias:
             self._bias = guidance * network.word_bias(features)
-        elif features is not None:
+        if features is not None and network.settings.attends:
             patches = network.projection(torch.cat([features[:1], features]))  # slot 0 is the padding's
             encoded = network.fusion(encoded, Slots(text, len(patches), text.ids.shape[1]), patches)
         self._network, self._mask = network, attention_mask(text.segments[:, :1], text.segments)

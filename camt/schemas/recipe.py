@@ -184,8 +184,8 @@ class Model(Section):
     norm: Literal["pre", "post"] = Field(default="pre", description="Layer normalisation: `pre` or `post`.")
     distance_penalty: bool = Field(default=False, description="Self-attention favours near tokens, as in ALiBi.")
     dropout: Share = Field(default=0.3, description="Dropout on embeddings and on each block's output.")
-    fusion: Literal["attention", "words"] = Field(
-        default="attention", description="The picture is read by selective `attention`, or as evidence for `words`."
+    fusion: Literal["attention", "words", "both"] = Field(
+        default="attention", description="How the picture is read: selective `attention`, evidence for `words`, `both`."
     )
     picture_dropout: Share = Field(
         default=0.1, description="Dropout on projected features and on the attention over them."
@@ -200,6 +200,14 @@ class Model(Section):
         if self.width % self.heads or self.width % 2:
             raise ValueError("width must be even and a multiple of heads")
         return self
+
+    @property
+    def attends(self) -> bool:
+        return self.fusion != "words"
+
+    @property
+    def weighs_words(self) -> bool:
+        return self.fusion != "attention"
 
 
 class Objective(Section):
@@ -254,7 +262,9 @@ class Training(Section):
 class Decoding(Section):
     beam: int = Field(default=5, ge=1, le=100, description="Hypotheses kept for each sentence.")
     length_penalty: Weight = Field(default=1.0, description="A score is the log-probability over length to this power.")
-    guidance: Weight = Field(default=1.0, description="Weight of the picture's evidence, with `model.fusion=words`.")
+    guidance: Weight = Field(
+        default=1.0, description="Weight of the picture's evidence for words, in a model that has it."
+    )
 
 
 class Evaluation(Section):

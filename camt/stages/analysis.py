@@ -60,7 +60,7 @@ def make(job: Job, work: Work) -> Contents:
         for condition, pictures in asked.items()
         if condition != "none"
     }
-    attends = objective.mmt and job.recipe.model.fusion == "attention"
+    attends = objective.mmt and job.recipe.model.attends
     sampled = list({row.source: row for row in reversed(pictured)}.values())[::-1][:MAPS] if attends else []
     folder = job.recipe.evaluation.commute
     found = Analysis(

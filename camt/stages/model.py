@@ -45,7 +45,7 @@ def make(job: Job, work: Work) -> Contents:
         objective=recipe.objective,
         vocabulary_size=len(vocabulary.pieces),
         feature_width=features.width if features else None,
-        stems=vocabulary.stems() if recipe.objective.mmt and recipe.model.fusion == "words" else (),
+        stems=vocabulary.stems() if recipe.objective.mmt and recipe.model.weighs_words else (),
     )
     start = earlier.path / "weights.safetensors" if (earlier := starting_model(job)) else None
     data = Data(training, validation, features, start)

@@ -11,6 +11,7 @@ from tests.support.endpoint import about_the_caption, caption_of, completion
 from tests.support.networks import (
     alone,
     network_of,
+    plain_bias,
     plain_fusion,
     plain_log_probabilities,
     plain_patches,
@@ -23,13 +24,15 @@ ROWS = [Shown(example.source, example.picture_hash, example.target) for example 
 
 
 @torch.no_grad()
-def test_perplexities_and_answers_equal_those_worked_out_a_sentence_at_a_time():
-    network = network_of().eval()
+@pytest.mark.parametrize("fusion", ["attention", "both"])
+def test_perplexities_and_answers_equal_those_worked_out_a_sentence_at_a_time(fusion):
+    network = network_of(fusion=fusion).eval()
     inspector, expected, greedy = Inspector(network, FEATURES, silent), [], []
     for text, picture, reply in ROWS:
         encoded, patches = network.encode(alone(text)), plain_patches(network, FEATURES, picture)
+        bias = plain_bias(network, FEATURES, picture) if fusion == "both" else 0
         logs = plain_log_probabilities(
-            network, plain_fusion(network.fusion, encoded, patches), text, [END, *reply[:-1]]
+            network, plain_fusion(network.fusion, encoded, patches), text, [END, *reply[:-1]], bias=bias
         )
         expected.append(-float(logs[range(len(reply)), reply].mean()))
         fused = plain_fusion(network.question_fusion, encoded, patches)

@@ -127,13 +127,16 @@ def test_rows_with_no_picture_still_learn_to_translate_when_nmt_is_off():
     assert compute_losses(network, batch, None, Objective(nmt=0)) == {"mmt": as_nmt}
 
 
-def test_evidence_for_words_shifts_each_sentence_s_logits_by_its_own_picture():
+@pytest.mark.parametrize("fusion", ["words", "both"])
+def test_evidence_for_words_shifts_each_sentence_s_logits_by_its_own_picture(fusion):
     objective, features, examples = Objective(nmt=0, ctr=0, vqa=0, aug=0), random_features(), random_examples(30)
-    network = network_of(objective, fusion="words")
+    network = network_of(objective, fusion=fusion)
     packed, plain = compute_losses(network, *one_batch(examples, features), objective)["mmt"], 0
     for source, target, picture, *_ in examples:
-        bias = plain_bias(network, features, picture) if picture else 0
-        logs = plain_log_probabilities(network, network.encode(alone(source)), source, [END, *target[:-1]], bias=bias)
+        encoded, bias = network.encode(alone(source)), plain_bias(network, features, picture) if picture else 0
+        if picture and fusion == "both":
+            encoded = plain_fusion(network.fusion, encoded, plain_patches(network, features, picture))
+        logs = plain_log_probabilities(network, encoded, source, [END, *target[:-1]], bias=bias)
         plain += cross_entropy(logs, torch.tensor(target), label_smoothing=0.1, reduction="sum")
     plain /= sum(len(example.target) for example in examples)
     torch.testing.assert_close(packed, plain)

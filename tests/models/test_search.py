@@ -21,7 +21,7 @@ FEATURES = random_features()
 SOURCES = [Source(tuple(example.source), example.picture_hash) for example in random_examples(16, longest=6)]
 
 
-@pytest.fixture(scope="module", params=[{}, {"fusion": "words", "distance_penalty": True}])
+@pytest.fixture(scope="module", params=[{}, {"fusion": "both", "distance_penalty": True}])
 def network(request):
     """Random, but leaning toward END, so that some hypotheses end early and some meet the limit."""
     network = network_of(seed=3, **request.param).eval()
@@ -35,7 +35,7 @@ def plain_beam_search(network, source, decoding):
     encoded, bias = network.encode(alone(source.ids)), 0
     if source.picture and network.word_bias:
         bias = decoding.guidance * plain_bias(network, FEATURES, source.picture)
-    elif source.picture:
+    if source.picture:
         encoded = plain_fusion(network.fusion, encoded, plain_patches(network, FEATURES, source.picture))
     limit = 2 * len(source.ids) + 10
     going, ended = [(0.0, [END])], []

@@ -104,3 +104,12 @@ def test_a_diverging_run_publishes_no_model_and_no_version(copy, tmp_path):
         copy({"training.learning_rate": 1e30})
     assert len(list((tmp_path / "store/artifacts/model").iterdir())) == 1
     assert len(list((tmp_path / "store/runs/multi30k-cpu").iterdir())) == 1
+
+
+def test_questions_that_no_loss_uses_are_written_only_when_asked_for_by_name(built, copy):
+    tuned = {"model.fusion": "words", "objective.ctr": 0, "objective.vqa": 0, "objective.aug": 0}
+    summary = copy(tuned)
+    assert summary.stages["questions"].status == "skipped"
+    assert list(summary.scores.splits["test2016"].conditions) == ["right", "shuffled", "none"]
+    assert copy(tuned, until="questions").stages["questions"].path.name == built[1].stages["questions"].path.name
+    assert built_stages(copy(tuned | {"decoding.guidance": 2})) == {"translations", "scores", "report"}

@@ -17,7 +17,7 @@ from tests.support.networks import FEATURE_WIDTH, batches_of, network_of, one_ba
 EVERY_LOSS = Objective(rdrop=1)
 
 
-@pytest.fixture(params=[{}, {"fusion": "words", "distance_penalty": True}])
+@pytest.fixture(params=[{"fusion": "both"}, {"fusion": "words", "distance_penalty": True}])
 def new_network(request):
     return partial(network_of, **request.param)
 
