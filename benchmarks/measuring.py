@@ -3,7 +3,7 @@
 import multiprocessing
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +14,8 @@ class Bench(NamedTuple):
     store: Path  # kept between runs, for inputs that are slow to make and are not being timed
     scratch: Path
     gpu: bool
+    seeds: Sequence[int]  # these two are for the models whose scores are measured
+    overrides: Mapping[str, Any]
 
 
 class Measured(NamedTuple):

@@ -33,13 +33,17 @@ def read_keys(path: Path, lines: Sequence[int]) -> list[Slots]:
     return [[slot.split("/") for slot in keys[line - 1].lower().split() if slot != NO_SLOT] for line in lines]
 
 
+def filled_slots(hypothesis: str, slots: Slots) -> int:
+    """The hypothesis is tokenised. It is split at hyphens too, and a word fills one slot."""
+    words, hits = hypothesis.lower().replace("-", " ").split(), 0
+    for forms in slots:
+        if filler := next((word for word in words if word in forms), None):
+            words.remove(filler)
+        hits += bool(filler or FREE in forms)
+    return hits
+
+
 def probe_accuracy(hypotheses: Sequence[str], keys: Sequence[Slots]) -> Score | None:
-    """Hypotheses are tokenised. They are split at hyphens too, and a word fills one slot."""
-    hits = slots = 0
-    for hypothesis, sentence in zip(hypotheses, keys, strict=True):
-        words = hypothesis.lower().replace("-", " ").split()
-        for forms in sentence:
-            if filler := next((word for word in words if word in forms), None):
-                words.remove(filler)
-            hits, slots = hits + bool(filler or FREE in forms), slots + 1
+    hits = sum(filled_slots(*row) for row in zip(hypotheses, keys, strict=True))
+    slots = sum(map(len, keys))
     return Score(value=100 * hits / slots, signature=f"slots:{slots}") if slots else None
