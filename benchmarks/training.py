@@ -20,6 +20,7 @@ from camt.schemas.rows import END, PAD, Example
 from camt.storage.tables import read_table
 from camt.training import checkpoints, step
 from camt.training.loop import Data, train
+from tests.support.corpora import TEXT_ONLY
 from tests.support.running import run
 
 
@@ -56,10 +57,9 @@ def agreement(bench: Bench) -> Iterator[dict[str, object]]:
     """The accelerated path's BLEU on test2016 against the plain path's, on a GPU."""
     if not bench.gpu:
         return
-    text_only = {f"objective.{name}": 0 for name in ("mmt", "ctr", "vqa", "aug")}
     bleu = []
     for accelerate in (True, False):
-        overrides = text_only | {"corpus.path": bench.data / "multi30k", "training.accelerate": accelerate}
+        overrides = TEXT_ONLY | {"corpus.path": bench.data / "multi30k", "training.accelerate": accelerate}
         summary = apart(run, overrides, bench.scratch / str(accelerate), "multi30k").value
         bleu.append(Measured(summary.scores.splits["test2016"].headline["bleu"].value))
     yield result("BLEU, accelerated against plain", *bleu, judge="ratio at least", bound=0.985)

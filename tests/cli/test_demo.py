@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+from tests.support.corpora import TEXT_ONLY
 from tests.support.running import camt, run
 
 
@@ -22,7 +23,6 @@ def test_in_the_demo_the_picture_decides_the_translation(tmp_path):
 
 
 def test_the_demo_runs_as_text_alone(tmp_path):
-    text_only = {f"objective.{name}": 0 for name in ("mmt", "ctr", "vqa", "aug")}
-    summary = run(text_only | {"corpus.demo_rows": 96, "training.max_steps": 5}, tmp_path, "demo")
+    summary = run(TEXT_ONLY | {"corpus.demo_rows": 96, "training.max_steps": 5}, tmp_path, "demo")
     assert list(summary.scores.splits["test"].conditions) == ["none"]
     assert summary.scores.verdict.text.startswith("The picture did not help")

@@ -6,7 +6,7 @@ import torch
 from camt.evaluation.inspection import Inspector, Shown
 from camt.progress import silent
 from camt.schemas.rows import END
-from tests.support.corpora import lines_of
+from tests.support.corpora import TEXT_ONLY, lines_of
 from tests.support.endpoint import about_the_caption, caption_of, completion
 from tests.support.networks import (
     alone,
@@ -58,7 +58,7 @@ def test_the_gate_is_its_bias_where_it_has_no_weights_and_attention_adds_up_to_o
 def test_on_commute_a_text_only_model_gets_exactly_half_and_one_with_pictures_needs_them(copy, data, tmp_path):
     from camt.errors import UserError
 
-    text_only = copy({"evaluation.commute": data / "commute"}, recipe="multi30k-transformer", until="analysis")
+    text_only = copy(TEXT_ONLY | {"evaluation.commute": data / "commute"}, until="analysis")
     assert text_only.stages["analysis"].facts == {"CoMMuTE %": 50}
     with pytest.raises(UserError, match="300 of CoMMuTE's pictures are not in"):
         copy({"evaluation.commute": data / "commute"}, until="analysis")

@@ -21,10 +21,12 @@ FEATURES = random_features()
 SOURCES = [Source(tuple(example.source), example.picture_hash) for example in random_examples(16, longest=6)]
 
 
-@pytest.fixture(scope="module", params=[{}, {"fusion": "both", "distance_penalty": True}])
+@pytest.fixture(
+    scope="module", params=[{}, {"fusion": "both", "seed": 4}, {"fusion": "words", "distance_penalty": True}]
+)
 def network(request):
     """Random, but leaning toward END, so that some hypotheses end early and some meet the limit."""
-    network = network_of(seed=3, **request.param).eval()
+    network = network_of(**{"seed": 3} | request.param).eval()
     network.decoder.norm.weight.data *= torch.randn(16).sign()  # else a tied table just repeats its input
     network.decoder.norm.bias.data += 0.6 * network.embedding.weight.data[END]
     return network
@@ -35,7 +37,7 @@ def plain_beam_search(network, source, decoding):
     encoded, bias = network.encode(alone(source.ids)), 0
     if source.picture and network.word_bias:
         bias = decoding.guidance * plain_bias(network, FEATURES, source.picture)
-    if source.picture:
+    if source.picture and network.settings.attends:
         encoded = plain_fusion(network.fusion, encoded, plain_patches(network, FEATURES, source.picture))
     limit = 2 * len(source.ids) + 10
     going, ended = [(0.0, [END])], []

@@ -19,12 +19,12 @@ from tests.support.running import BIN, as_options, camt
 from tests.support.servers import eventually, prefect_server, running
 
 NODES = {"camt-head": "10.77.0.1", "camt-node": "10.77.0.2"}
-STUDY = "base: multi30k-cpu\nseeds: [1, 2]\narms: {plain: {objective.aug: 0}, aug: {}}"
+STUDY = "base: multi30k-cpu\nseeds: [1, 2]\narms: {plain: {}, aug: {objective.aug: 0.1}}"
 
 
 def arguments(folder, store):
     settings = SMALL_MODEL | {"corpus.path": folder, "corpus.images": folder / "photos", "training.max_epochs": 8}
-    settings |= {"objective.vqa": 0, "objective.ctr": 0, "audit.pictures": False, "training.checkpoint_seconds": 1}
+    settings |= {"audit.pictures": False, "training.checkpoint_seconds": 1}
     return ["study", folder / "two.yaml", "--json", "--store", folder / store, *as_options(settings)]
 
 

@@ -6,7 +6,7 @@ import pytest
 from camt.errors import UserError
 from camt.schemas.rows import Pair
 from camt.storage.tables import read_table
-from tests.support.corpora import lines_of, real_split, write_split
+from tests.support.corpora import TEXT_ONLY, lines_of, real_split, write_split
 from tests.support.endpoint import caption_of
 from tests.support.running import built_stages
 
@@ -84,7 +84,7 @@ def test_the_same_rows_saved_another_way_invalidate_nothing_below_the_corpus(cop
 
 
 def test_a_text_only_recipe_skips_questions_and_features(copy):
-    summary = copy(recipe="multi30k-transformer")
+    summary = copy(TEXT_ONLY, recipe="multi30k-transformer")
     assert [name for name, outcome in summary.stages.items() if outcome.status == "skipped"] == [
         "questions",
         "features",

@@ -38,11 +38,8 @@ def small_multi30k(data, folder):
     real_split(data, folder, "test_2016_flickr", 5, 3)
 
 
-SMALL_MODEL = {  # with all of CAMT's losses, so that every stage runs
-    "model.fusion": "attention",
-    "objective.ctr": 0.3,
-    "objective.vqa": 0.5,
-    "objective.aug": 0.1,
+TEXT_ONLY = {f"objective.{name}": 0 for name in ("mmt", "ctr", "vqa", "aug")}
+SMALL_MODEL = {
     "subwords.merges": 200,
     "model.layers": 1,
     "model.width": 32,
@@ -55,7 +52,12 @@ SMALL_MODEL = {  # with all of CAMT's losses, so that every stage runs
 
 
 def small_overrides(folder, url):
+    """With all of CAMT's losses, so that every stage runs."""
     return SMALL_MODEL | {
+        "model.fusion": "attention",
+        "objective.ctr": 0.3,
+        "objective.vqa": 0.5,
+        "objective.aug": 0.1,
         "corpus.path": str(folder),
         "corpus.images": str(folder / "photos"),
         "corpus.missing_images": "text",
