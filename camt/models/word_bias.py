@@ -14,16 +14,18 @@ class WordBias(nn.Module):
     mean: Tensor
     deviation: Tensor
     stems: Tensor
+    trust: Tensor  # 1 in training, and then what suits the validation rows
 
     def __init__(self, feature_width: int, stems: Sequence[int]) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(feature_width))
         self.register_buffer("deviation", torch.ones(feature_width))
+        self.register_buffer("trust", torch.ones(()))
         self.register_buffer("stems", torch.tensor(stems), persistent=False)
         self.by_token = nn.Parameter(torch.zeros(len(stems), feature_width))
         self.by_stem = nn.Parameter(torch.zeros(max(stems) + 1, feature_width))
 
     def forward(self, features: Tensor) -> Tensor:
         """[pictures, 1 + patches, width] to [pictures, vocabulary]."""
-        whole = (features[:, 0] - self.mean) / self.deviation
+        whole = (features[:, 0] - self.mean) * (self.trust / self.deviation)
         return ((OWN_SHARE * whole) @ self.by_token.T + (whole @ self.by_stem.T).index_select(1, self.stems)).float()

@@ -74,4 +74,4 @@ def make(job: Job, work: Work) -> Contents:
     )
 
 
-MODEL = Stage("model", 1, ("subwords", "tokens", "features"), reads, make)
+MODEL = Stage("model", 2, ("subwords", "tokens", "features"), reads, make)

@@ -34,6 +34,7 @@ from camt.training.team import Team, assemble
 GPU_STEPS_UNCHECKED = 500
 # A validation batch costs a third of a step, so this many steps for each keep validation under 5% of the time.
 STEPS_A_VALIDATION_BATCH = 10
+TRUSTS, FEWEST_TO_SET_TRUST = (0.1, 0.25, 0.5, 1, 1.5, 2), 30  # validation rows with a picture
 
 
 class Data(NamedTuple):
@@ -87,6 +88,9 @@ class _Run:
             data.features.keep_on(self._device)
         if data.start:  # another objective may have more parts, or fewer
             network.load_state_dict(read_tensors(data.start), strict=False)
+        if network.word_bias:
+            network.word_bias.trust.fill_(1)
+        self._pictured_validation = sum(example.picture_hash is not None for example in validation)
         tokens = sum(len(example.target) for example in data.training)
         self._steps = Steps(network.to(self._device), self._objective, settings, team, tokens)
         self._checkpoint = Checkpoint(folder, network, self._steps.optimiser, settings)
@@ -99,6 +103,7 @@ class _Run:
             packed = self._pack(len(self._place.epochs) + 1)  # while a GPU is still working through its steps
             self._close_epoch(sums)
         self._checkpoint.load_average(len(self._place.epochs))
+        self._set_trust()
         return self._network.state_dict(), Curves(epochs=self._place.epochs, validation=self._validate())
 
     def close(self) -> None:
@@ -138,6 +143,17 @@ class _Run:
         epoch = Epoch(step=place.step, losses=losses, validation=validation)
         self._place = Place(step=place.step, epochs=[*place.epochs, epoch])
         self._checkpoint.add_to_window()
+
+    def _set_trust(self) -> None:
+        """Where captions say everything, most of the evidence for words is noise, and it is turned down."""
+        words = self._network.word_bias
+        if words is None or self._network.settings.attends or self._pictured_validation < FEWEST_TO_SET_TRUST:
+            return
+        losses = {}
+        for trust in TRUSTS:
+            words.trust.fill_(trust)
+            losses[trust] = self._validate()
+        words.trust.fill_(min(TRUSTS, key=losses.__getitem__))
 
     def _validate(self) -> float:
         return self._finite([self._steps.validate(self._with_features(self._validation))])[0]

@@ -42,17 +42,20 @@ def test_it_learns_to_reverse_unseen_sequences(tmp_path):
     assert sum(ids == list(text[::-1]) for ids, text in zip(found, texts, strict=False)) >= 45
 
 
-def test_evidence_for_words_learns_the_word_that_only_unseen_pictures_give(tmp_path):
+@pytest.mark.parametrize("telling", [True, False])
+def test_evidence_for_words_is_trusted_as_far_as_unseen_pictures_give_the_word(tmp_path, telling):
     rng = np.random.default_rng(0)
     senses, features = rng.integers(2, size=700), rng.normal(size=(700, 1, FEATURE_WIDTH))
-    features += 2 * senses[:, None, None]
+    start = 0 if telling else 150  # else only the training rows' pictures tell
+    features[start:] += 2 * senses[start:, None, None]
     table = FeatureTable([str(n) for n in range(700)], features.astype(np.float16))
     examples = [Example([5, END], [10 + 10 * int(sense), END], str(n), [], []) for n, sense in enumerate(senses)]
     plan = blueprint(Objective(ctr=0, vqa=0, aug=0), fusion="words")
     settings, network = Training(batch_tokens=128, max_epochs=6, average_last=1), Network(plan).eval()
     network.load_state_dict(train(plan, settings, Data(examples[150:], examples[100:150], table), tmp_path)[0])
     found = translate_ids(network, [Source((5, END), str(n)) for n in range(100)], table, Decoding(beam=1))
-    assert sum(ids == row.target[:1] for ids, row in zip(found, examples, strict=False)) >= 85
+    right = sum(ids == row.target[:1] for ids, row in zip(found, examples, strict=False))
+    assert (right >= 85, bool(network.word_bias.trust >= 1)) == (telling, telling)
 
 
 @pytest.mark.parametrize("settings", [{"optimiser": "muon", "fusion": "words"}, {"optimiser": "adam"}])
