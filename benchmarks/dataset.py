@@ -98,12 +98,12 @@ def _bare_encoder(bench: Bench, encoder: str, count: int) -> float:
     import torch
     from transformers import ViTModel
 
-    from camt.device import best_device
+    from camt.device import best_device, computes_bf16
 
     device, dtype, size = best_device(), torch.float16 if bench.gpu else torch.float32, 128 if bench.gpu else 8
     model = ViTModel.from_pretrained(encoder, add_pooling_layer=False).eval().to(device, dtype)
     pixels = torch.randn(size, 3, 224, 224, device=device, dtype=dtype)
-    with torch.inference_mode():
+    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=not bench.gpu and computes_bf16(device)):
         model(pixels)
         return count / seconds(lambda: [float(model(pixels).last_hidden_state[0, 0, 0]) for _ in range(count // size)])
 

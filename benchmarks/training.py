@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from benchmarks.measuring import Bench, Measured, apart, result, status_mb
+from camt.device import computes_bf16
 from camt.models.features import FeatureTable
 from camt.schemas.loading import load_recipe
 from camt.schemas.recipe import Recipe
@@ -25,9 +26,11 @@ from tests.support.running import run
 
 
 def training(bench: Bench) -> Iterator[dict[str, object]]:
-    """Both train with Adam on 8,192 tokens a step. The first steps, which compile, are not counted."""
+    """Both train with Adam on 8,192 tokens a step, Marian in its faster precision. The first steps are not counted."""
     recipe, steps = load_recipe("multi30k-transformer"), (300, 900) if bench.gpu else (2, 14)
-    ours, marian = apart(_ours, bench, recipe, steps), apart(_marian, bench, recipe, steps)
+    precisions = [True] if bench.gpu else {False, computes_bf16(torch.device("cpu"))}
+    ours = apart(_ours, bench, recipe, steps)
+    marian = max(apart(_marian, bench, recipe, steps, bf16) for bf16 in precisions)
     yield result(
         "training 4 x 128, target tokens/s", ours, marian, judge="ratio at least", bound=10 if bench.gpu else 2
     )
@@ -114,7 +117,7 @@ def _ours(bench: Bench, recipe: Recipe, steps: tuple[int, int]) -> float:
     return _tokens_a_second(blueprint, recipe, data, bench.scratch, steps)
 
 
-def _marian(bench: Bench, recipe: Recipe, steps: tuple[int, int]) -> float:
+def _marian(bench: Bench, recipe: Recipe, steps: tuple[int, int], bf16: bool) -> float:
     from benchmarks.marian import marian_like, padded
 
     blueprint, data = _multi30k(bench, recipe)
@@ -134,7 +137,7 @@ def _marian(bench: Bench, recipe: Recipe, steps: tuple[int, int]) -> float:
         if number == steps[0]:
             tokens, started = 0, _now()
         source, previous, labels = batches[number % len(batches)]
-        with torch.autocast("cuda", torch.bfloat16, enabled=bench.gpu):
+        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
             logits = model(source, source != PAD, previous, use_cache=False).logits
             loss = torch.nn.functional.cross_entropy(
                 logits.flatten(0, 1), labels.flatten(), ignore_index=PAD, label_smoothing=0.1

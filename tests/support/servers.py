@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from tests.support.running import BIN
@@ -53,7 +54,13 @@ def prefect_server(host="127.0.0.1"):
 
 def call(api, path, method="POST", /, **body):
     request = Request(f"{api}/{path}", json.dumps(body).encode(), {"Content-Type": "application/json"}, method=method)
-    return json.loads(urlopen(request).read() or "null")
+    for tries_left in reversed(range(20)):
+        try:
+            return json.loads(urlopen(request).read() or "null")
+        except HTTPError as error:  # the server answers 503 while its SQLite file is locked
+            if error.code != 503 or not tries_left:
+                raise
+            time.sleep(0.5)
 
 
 def read(api, kind, **filters):
