@@ -10,7 +10,7 @@ from camt.evaluation.conditions import picture_conditions
 from camt.evaluation.inspection import Inspector, Shown
 from camt.evaluation.metrics import Lines
 from camt.progress import silent
-from camt.schemas.recipe import Condition, Decoding
+from camt.schemas.recipe import Condition
 from camt.stages.audit import usable_rows
 from camt.stages.features import feature_table
 from camt.stages.stage import Job
@@ -26,9 +26,9 @@ class Validation(NamedTuple):
     losses: dict[Condition, float]  # a token, on the rows with a picture
 
 
-def validation_of(job: Job, decoding: Decoding | None = None) -> Validation:
+def validation_of(job: Job) -> Validation:
     rows, examples = usable_rows(job)["val"], examples_of(job, "val")
-    translator = Translator(job.upstream["model"].path, decoding or job.recipe.decoding)
+    translator = Translator(job.upstream["model"].path, job.recipe.decoding)
     pictures = [row.picture_hash if translator.settings.features else None for row in rows]
     pictured = [number for number, row in enumerate(rows) if row.picture_hash]
     hypotheses, losses = {}, {}
