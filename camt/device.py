@@ -41,6 +41,13 @@ def computed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.bfloat16() if tensor.is_cpu and torch.is_autocast_enabled("cpu") else tensor
 
 
+def product(states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """states @ weight.T, with no gradient. On AMD's AVX-512 CPUs oneDNN is twice as fast as MKL, which torch takes."""
+    if states.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512":
+        return torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
+    return states @ weight.T
+
+
 def return_large_tensors() -> None:
     """Memory before speed. malloc seldom reuses an aligned tensor's gap, so gaps can outgrow the tensors."""
     if GLIBC:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from camt.device import product
 from camt.models.batch import Slots, Text, a_row_each
 from camt.models.features import FeatureTable
 from camt.models.layers import Memory, attention_mask, distance_penalty
@@ -141,7 +142,7 @@ class _Stepper:
             encoded = network.fusion(encoded, Slots(text, len(patches), text.ids.shape[1]), patches)
         self._network, self._mask = network, attention_mask(text.segments[:, :1], text.segments)
         table = network.embedding.weight
-        self._output = pad(table, (0, 0, 0, -len(table) % GROUP)).T.contiguous()
+        self._output = pad(table, (0, 0, 0, -len(table) % GROUP))
         self._source = network.decoder.remember(encoded)
         self._past = [Memory(memory.keys[:, :, :0], memory.values[:, :, :0]) for memory in self._source]
 
@@ -153,7 +154,7 @@ class _Stepper:
         states = self._network.decoder(states, mask, self._source, self._mask, self._past)
         table, parts = self._network.embedding.weight, []
         for chunk in vocabulary_chunks(len(states), table):
-            logits = states[chunk, 0] @ self._output
+            logits = product(states[chunk, 0], self._output)
             if self._bias is not None:
                 sentences = torch.arange(len(states), device=states.device)[chunk] // (len(states) // len(self._bias))
                 logits[:, : len(table)] += self._bias[sentences]
