@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmarks.measuring import Bench, Measured, result
 from benchmarks.validation import validation_of
+from camt.evaluation.held_out import HeldOut
 from camt.evaluation.metrics import Lines, bleu_of, compare
 from camt.evaluation.probes import filled_slots
 from camt.evaluation.published import BLEU
@@ -78,9 +79,10 @@ def probes(bench: Bench) -> Rows:
     for probe in ("colour", "character"):
         common = {"subwords.mask": probe, "evaluation.probe_keys": bench.data / "probing", "decoding.guidance": 2}
         jobs = {arm: _trained(bench, f"{probe}-{arm}", common | settings) for arm, settings in PROBED.items()}
-        text_only = [_filled(job, "none") for job in jobs["words"]]
+        held_out = held_out_of(jobs["words"][0])["test2016"]
+        text_only = [_filled(job, held_out, "none") for job in jobs["words"]]
         for arm, its_jobs in jobs.items():
-            right, shuffled = ([_filled(job, condition) for job in its_jobs] for condition in ("right", "shuffled"))
+            right, shuffled = ([_filled(job, held_out, seen) for job in its_jobs] for seen in ("right", "shuffled"))
             for found, ours, theirs in zip(gains[arm], right, text_only, strict=True):
                 found += [own - other for (own, _), (other, _) in zip(ours, theirs, strict=True)]
             each = ", ".join(f"{_percent([seed]):.1f}" for seed in right)
@@ -134,10 +136,9 @@ def _on_rows_with_a_photo(job: Job) -> Comparison:
     return compare(right, none, references, job.recipe.corpus.target, job.recipe.subwords.lowercase)
 
 
-def _filled(job: Job, condition: Condition) -> list[tuple[int, int]]:
+def _filled(job: Job, held_out: HeldOut, condition: Condition) -> list[tuple[int, int]]:
     """For each row with a photo, the slots that were filled, and all its slots."""
-    held_out, lines = held_out_of(job)["test2016"], hypotheses_of(job, "test2016")[condition].tokenised
-    keys = held_out.probes["probe_relaxed"]
+    lines, keys = hypotheses_of(job, "test2016")[condition].tokenised, held_out.probes["probe_relaxed"]
     return [(filled_slots(lines[row], keys[row]), len(keys[row])) for row in held_out.telling]
 
 

@@ -15,6 +15,7 @@ from camt.stages.audit import usable_rows
 from camt.stages.features import feature_table
 from camt.stages.stage import Job
 from camt.stages.tokens import examples_of
+from camt.stages.translations import translated
 from camt.storage.store import Work
 from camt.translator import Translator
 
@@ -35,10 +36,8 @@ def validation_of(job: Job) -> Validation:
     with tempfile.TemporaryDirectory() as scratch:
         features = feature_table(job, pictures, Work(Path(scratch), Path(scratch)))
         conditions = picture_conditions(pictures)
-        asked = [(row.source, seen) for shown in conditions.values() for row, seen in zip(rows, shown, strict=True)]
-        found = iter(translator.search(asked, features))
-        for condition, shown in conditions.items():
-            best = [next(found)[0] for _ in rows]
+        for condition, best in translated(job, translator, rows, conditions, features).items():
+            shown = conditions[condition]
             hypotheses[condition] = Lines([one.tokenised for one in best], [one.text for one in best])
             if replies := [Shown(examples[n].source, shown[n], examples[n].target) for n in pictured]:
                 each = Inspector(translator.network, features, silent).log_perplexities(replies)

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from camt.schemas.recipe import Condition, Objective
-from camt.schemas.results import Comparison, PictureVerdict
+from camt.schemas.results import FEWEST_ROWS, Comparison, PictureVerdict
 
-FEWEST_ROWS = 30
 RIVALS: dict[Condition, str] = {
     "none": "no picture",
     "shuffled": "shuffled pictures",

@@ -53,6 +53,9 @@ class Batch(NamedTuple):
     def picture_rows(self) -> int:
         return len(self.deleted.ids)
 
+    def slots(self, text: Text) -> "Slots":
+        return Slots(text, len(self.picture_keys), self.longest)
+
 
 class Slots:
     """Moves states between packed rows and one row a sentence, so that a word sees only its own picture."""

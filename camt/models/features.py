@@ -56,12 +56,6 @@ class FeatureTable:
             while reading:
                 yield reading.popleft().result().to(steps.device)
 
-    def statistics(self, rows: Sequence[int], vectors: int | None = None) -> tuple[Tensor, Tensor]:
-        """Each dimension's mean and deviation, over the first `vectors` of at most 256 evenly spaced pictures."""
-        sample = self.take(torch.tensor(rows[:: len(rows) // 256 + 1]))[:, :vectors].flatten(0, 1).float()
-        deviation, mean = torch.std_mean(sample, dim=0, correction=0)
-        return mean, deviation.clamp(min=1e-3)
-
 
 def _reopen(hashes: Sequence[str], features: NDArray[np.float16] | Path | str) -> FeatureTable:
     return FeatureTable(hashes, features if isinstance(features, np.ndarray) else np.load(features, mmap_mode="r+"))

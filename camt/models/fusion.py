@@ -5,24 +5,20 @@ from torch import Tensor, nn
 
 from camt.models.batch import Slots
 from camt.models.dropout import Dropout
+from camt.models.standardising import Standardising
 from camt.schemas.recipe import Model
 
 
-class Projection(nn.Module):
-    """Frozen features to the text's width. They are standardised first: most of their size is common to all."""
-
-    mean: Tensor
-    deviation: Tensor
+class Projection(Standardising):
+    """Frozen features to the text's width."""
 
     def __init__(self, feature_width: int, settings: Model) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(feature_width))
-        self.register_buffer("deviation", torch.ones(feature_width))
+        super().__init__(feature_width)
         self.linear = nn.Linear(feature_width, settings.width)
         self.dropout = Dropout(settings.picture_dropout)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.dropout(self.linear((features - self.mean).div_(self.deviation)))
+        return self.dropout(self.linear(self.standardised(features)))
 
 
 class SelectiveAttention(nn.Module):

@@ -33,7 +33,7 @@ def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: floa
     # That is logsumexp(z) − (1 − ε) z[label] − ε mean(z), and only the first term needs every logit z.
     wanted = (1 - smoothing) * table.index_select(0, labels) + smoothing * table.mean(dim=0)
     logits = (states * wanted).sum(dim=-1)
-    inputs = [states, table]
+    inputs = [states, table] if states.requires_grad else []
     if bias:
         own = bias.values.flatten().index_select(0, slots * len(table) + labels)
         logits = logits + (1 - smoothing) * own + smoothing * bias.values.mean(dim=1).index_select(0, slots)
@@ -94,8 +94,8 @@ def vocabulary_chunks(tokens: int, table: Tensor, passes: int = 1) -> list[slice
 def _log_normalisers(
     states: Tensor, table: Tensor, real: Tensor, bias: Bias | None, trains_text: bool
 ) -> tuple[Tensor, list[Tensor]]:
-    """Σ logsumexp(z), and its gradients by states, table and any bias. By z the gradient is softmax(z)."""
-    total, by_states, by_table = real.new_zeros(()), torch.zeros_like(states), torch.zeros_like(table)
+    """Σ logsumexp(z), and its gradients by any trained states and table, and any bias. By z it is softmax(z)."""
+    total, by_text = real.new_zeros(()), [torch.zeros_like(states), torch.zeros_like(table)] if trains_text else []
     by_bias = [torch.zeros_like(bias.values)] if bias else []
     states, table = computed(states), computed(table)
     for chunk in vocabulary_chunks(len(states), table):
@@ -105,11 +105,11 @@ def _log_normalisers(
         probabilities = logits.softmax(dim=1)
         total += (logits.amax(dim=1).float() - probabilities.amax(dim=1).float().log()).mul_(real[chunk]).sum()
         if trains_text:  # the weights go on the small matrices, not on the large one
-            by_states[chunk] = probabilities @ table * weights
-            by_table += probabilities.T @ (states[chunk] * weights)
+            by_text[0][chunk] = probabilities @ table * weights
+            by_text[1] += probabilities.T @ (states[chunk] * weights)
         if bias and torch.is_grad_enabled():
             by_bias[0].index_add_(0, bias.slots[chunk], probabilities.mul_(weights).float())
-    return total, [by_states, by_table, *by_bias]
+    return total, [*by_text, *by_bias]
 
 
 def _divergences(both: Tensor, table: Tensor, real: Tensor) -> tuple[Tensor, list[Tensor]]:

@@ -25,7 +25,7 @@ class Network(nn.Module):
         self.word_bias: WordBias | None = None
         if blueprint.feature_width:
             attends = settings.attends
-            if attends or objective.ctr or objective.vqa:
+            if objective.projects(settings):
                 self.projection = Projection(blueprint.feature_width, settings)
             if attends and (objective.mmt or objective.aug):
                 self.fusion = SelectiveAttention(settings)
@@ -35,7 +35,7 @@ class Network(nn.Module):
                 self.word_bias = WordBias(blueprint.feature_width, blueprint.stems)
             if objective.vqa:
                 self.question_fusion, self.answer_decoder = SelectiveAttention(settings), Decoder(settings)
-            if (objective.vqa or objective.ctr) and settings.separate_question_encoder:
+            if objective.asks and settings.separate_question_encoder:
                 self.question_encoder = Encoder(settings)
         self.settings = settings
         self._initialise()

@@ -1,16 +1,26 @@
 """CAMT's objective (its equation 17): NMT + MMT + α CTR + λ VQA + γ AUG, and R-Drop."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from camt.models.batch import Batch, Slots, Text, stack
-from camt.models.losses import Bias, cross_entropy, info_nce, jensen_shannon
+from camt.models.batch import Batch, Text, stack
+from camt.models.losses import Bias, cross_entropy, jensen_shannon
 from camt.models.network import Network
+from camt.models.question_losses import Gather, answering_loss, contrastive_loss
 from camt.schemas.recipe import Objective
 
 LOSSES = ("nmt", "mmt", "ctr", "vqa", "aug", "rdrop")
+PLAIN = ("plain", "again")  # the passes with no picture. The second is R-Drop's
+
+
+class _Pass(NamedTuple):
+    """What the translation decoder reads, and the first of the batch's rows that it covers."""
+
+    states: Tensor
+    text: Text
+    first: int = 0
 
 
 def total_loss(losses: dict[str, Tensor], weights: Objective) -> Tensor:
@@ -18,80 +28,77 @@ def total_loss(losses: dict[str, Tensor], weights: Objective) -> Tensor:
 
 
 def compute_losses(
-    network: Network,
-    batch: Batch,
-    features: Tensor | None,
-    objective: Objective,
-    gather: Callable[[Tensor], Tensor] = lambda own: own,
+    network: Network, batch: Batch, features: Tensor | None, objective: Objective, gather: Gather = lambda own: own
 ) -> dict[str, Tensor]:
     """The losses that are switched on, unweighted. `features` has a row for each slot, if the batch has pictures.
 
     All but CTR are summed over tokens and divided by the batch's count of translation target tokens.
-    `gather` adds other processes' slots to this one's, since they are negatives too.
     """
-    pictured, attends = batch.picture_rows, network.settings.attends
-    table, smoothing, labels = network.embedding.weight, objective.label_smoothing, batch.target_labels
-    tokens = batch.tokens
-    encoded = _encode(network, batch, objective)
-    losses = {}
-
-    # What the translation decoder reads in each pass, and the first of the rows that it covers.
-    first_plain = 0 if objective.nmt else pictured
-    first = first_plain if attends else 0
-    plain_passes = ("plain", "again") if objective.rdrop else ("plain",)
-    passes = {name: (encoded[name][first:], batch.source.rows(first), first) for name in plain_passes}
-    if "deleted" in encoded and not attends:
-        passes["deleted"] = encoded["deleted"], batch.deleted, 0
-
-    if features is not None and (attends or objective.vqa or objective.ctr):
-        patches = network.projection(features)
-        source, source_states = batch.source.rows(0, pictured), encoded["plain"][:pictured]
-
-        def slots(text: Text) -> Slots:
-            return Slots(text, len(patches), batch.longest)
-
-        if attends and (objective.mmt or objective.aug):
-            passes["fused"] = network.fusion(source_states, slots(source), patches), source, 0
-        if attends and objective.aug:
-            fusion = network.aug_fusion if network.settings.separate_aug_attention else network.fusion
-            passes["deleted"] = fusion(encoded["deleted"], slots(batch.deleted), patches), batch.deleted, 0
-        if objective.vqa:
-            fused = network.question_fusion(encoded["question"], slots(batch.question), patches)
-            answers = network.decode(batch.answer, fused, batch.question, network.answer_decoder)
-            losses["vqa"] = cross_entropy(answers, table, batch.answer_labels, smoothing) / tokens
-        if objective.ctr:
-            pictures, picture_keys = gather(patches.mean(dim=1)), gather(batch.picture_keys)
-
-            def contrast(text: Text, states: Tensor, keys: Tensor) -> Tensor:
-                # A cosine ignores length, so a sentence's sum stands for its mean.
-                sentences = states.new_zeros(len(patches), states.shape[-1])
-                sentences = sentences.index_add(0, text.segments.flatten(), states.flatten(0, 1))
-                return info_nce(pictures, gather(sentences), picture_keys, gather(keys), objective.temperature)
-
-            losses["ctr"] = contrast(source, source_states, batch.source_keys)
-            losses["ctr"] = losses["ctr"] + contrast(batch.question, encoded["question"], batch.question_keys)
+    encoded, losses = _encode(network, batch, objective), {}
+    patches = network.projection(features) if features is not None and objective.projects(network.settings) else None
+    if network.settings.attends:
+        passes = _attending_passes(network, batch, objective, encoded, patches)
+    else:  # the picture acts on the logits, so the plain pass serves it too
+        texts = {"plain": batch.source, "again": batch.source, "deleted": batch.deleted}
+        passes = {name: _Pass(encoded[name], text) for name, text in texts.items() if name in encoded}
+    if patches is not None and objective.vqa:
+        losses["vqa"] = answering_loss(network, batch, encoded["question"], patches, objective.label_smoothing)
+    if patches is not None and objective.ctr:
+        source, question = encoded["plain"], encoded["question"]
+        losses["ctr"] = contrastive_loss(batch, source, question, patches, objective.temperature, gather)
 
     decoded = _decode(network, batch.target, passes)
-    # A sentence with no picture has only the plain pass. Where NMT is off, that pass is its share of MMT.
-    plain = [decoded[name][first_plain - first :] for name in plain_passes]
-    entropies = [cross_entropy(states, table, labels[first_plain:], smoothing) for states in plain]
-    losses["nmt" if objective.nmt else "mmt"] = torch.stack(entropies).mean() / tokens
-    if objective.rdrop:
-        losses["rdrop"] = jensen_shannon(plain[0], plain[1], table, labels[first_plain:]) / tokens
-    if features is None:
-        return losses
+    sums = _text_sums(network, batch, objective, decoded)
+    if features is not None:
+        for name, loss in _picture_sums(network, batch, objective, decoded, features).items():
+            sums[name] = sums.get(name, 0) + loss
+    return losses | {name: loss / batch.tokens for name, loss in sums.items()}
 
-    seeing = decoded.get("fused", decoded["plain"][:pictured])
+
+def _first_plain(batch: Batch, objective: Objective) -> int:
+    """A sentence with no picture has only the plain pass. Where NMT is off, no other is trained on it."""
+    return 0 if objective.nmt else batch.picture_rows
+
+
+def _attending_passes(
+    network: Network, batch: Batch, objective: Objective, encoded: dict[str, Tensor], patches: Tensor | None
+) -> dict[str, _Pass]:
+    first = _first_plain(batch, objective)
+    passes = {name: _Pass(encoded[name][first:], batch.source.rows(first), first) for name in PLAIN if name in encoded}
+    if patches is not None and (objective.mmt or objective.aug):
+        source, states = batch.source.rows(0, batch.picture_rows), encoded["plain"][: batch.picture_rows]
+        passes["fused"] = _Pass(network.fusion(states, batch.slots(source), patches), source)
+    if patches is not None and objective.aug:
+        fusion = network.aug_fusion if network.settings.separate_aug_attention else network.fusion
+        passes["deleted"] = _Pass(fusion(encoded["deleted"], batch.slots(batch.deleted), patches), batch.deleted)
+    return passes
+
+
+def _text_sums(network: Network, batch: Batch, objective: Objective, decoded: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Where NMT is off, the plain pass is its rows' share of MMT."""
+    table, labels = network.embedding.weight, batch.target_labels[_first_plain(batch, objective) :]
+    plain = [decoded[name][len(decoded[name]) - len(labels) :] for name in PLAIN if name in decoded]
+    entropies = [cross_entropy(states, table, labels, objective.label_smoothing) for states in plain]
+    sums = {"nmt" if objective.nmt else "mmt": torch.stack(entropies).mean()}
+    if objective.rdrop:
+        sums["rdrop"] = jensen_shannon(plain[0], plain[1], table, labels)
+    return sums
+
+
+def _picture_sums(
+    network: Network, batch: Batch, objective: Objective, decoded: dict[str, Tensor], features: Tensor
+) -> dict[str, Tensor]:
+    pictured, table, sums = batch.picture_rows, network.embedding.weight, {}
+    seeing, labels = decoded.get("fused", decoded["plain"][:pictured]), batch.target_labels[:pictured]
     if objective.mmt:
         bias = Bias(network.word_bias(features), batch.target.segments[:pictured]) if network.word_bias else None
         # Evidence for words alone is learnt on top of the text, which then stays as good as a text-only model.
-        states, output = (seeing.detach(), table.detach()) if objective.nmt and not attends else (seeing, table)
-        losses["mmt"] = (
-            losses.get("mmt", 0) + cross_entropy(states, output, labels[:pictured], smoothing, bias) / tokens
-        )
+        on_top = objective.nmt and "fused" not in decoded
+        states, output = (seeing.detach(), table.detach()) if on_top else (seeing, table)
+        sums["mmt"] = cross_entropy(states, output, labels, objective.label_smoothing, bias)
     if objective.aug:
-        losses["aug"] = jensen_shannon(seeing, decoded["deleted"], table, labels[:pictured]) / tokens
-    return losses
+        sums["aug"] = jensen_shannon(seeing, decoded["deleted"], table, labels)
+    return sums
 
 
 def _encode(network: Network, batch: Batch, objective: Objective) -> dict[str, Tensor]:
@@ -101,7 +108,7 @@ def _encode(network: Network, batch: Batch, objective: Objective) -> dict[str, T
         texts["again"] = batch.source
     if batch.picture_rows and objective.aug:
         texts["deleted"] = batch.deleted
-    if batch.picture_rows and (objective.vqa or objective.ctr):
+    if batch.picture_rows and objective.asks:
         if network.settings.separate_question_encoder:
             apart["question"] = network.encode(batch.question, network.question_encoder)
         else:
@@ -110,7 +117,7 @@ def _encode(network: Network, batch: Batch, objective: Objective) -> dict[str, T
     return dict(zip(texts, states.split([len(text.ids) for text in texts.values()]), strict=True)) | apart
 
 
-def _decode(network: Network, target: Text, passes: dict[str, tuple[Tensor, Text, int]]) -> dict[str, Tensor]:
+def _decode(network: Network, target: Text, passes: dict[str, _Pass]) -> dict[str, Tensor]:
     """The passes share the decoder, and go through it as one batch."""
     encoded, sources, firsts = zip(*passes.values(), strict=True)
     targets = [target.rows(first, first + len(states)) for states, first in zip(encoded, firsts, strict=True)]

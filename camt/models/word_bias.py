@@ -5,21 +5,19 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from camt.models.standardising import Standardising
+
 OWN_SHARE = 0.5  # of a token's own weights, beside its stem's
 
 
-class WordBias(nn.Module):
+class WordBias(Standardising):
     """Linear in the picture's global vector. Tokens of one stem share weights, so that a word's forms learn as one."""
 
-    mean: Tensor
-    deviation: Tensor
     stems: Tensor
     trust: Tensor  # 1 in training, and then what suits the validation rows
 
     def __init__(self, feature_width: int, stems: Sequence[int]) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(feature_width))
-        self.register_buffer("deviation", torch.ones(feature_width))
+        super().__init__(feature_width, vectors=1)
         self.register_buffer("trust", torch.ones(()))
         self.register_buffer("stems", torch.tensor(stems), persistent=False)
         self.by_token = nn.Parameter(torch.zeros(len(stems), feature_width))
@@ -27,5 +25,5 @@ class WordBias(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """[pictures, 1 + patches, width] to [pictures, vocabulary]."""
-        whole = (features[:, 0] - self.mean) * (self.trust / self.deviation)
+        whole = self.standardised(features)[:, 0] * self.trust
         return ((OWN_SHARE * whole) @ self.by_token.T + (whole @ self.by_stem.T).index_select(1, self.stems)).float()

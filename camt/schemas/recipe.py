@@ -231,6 +231,15 @@ class Objective(Section):
     def uses_pictures(self) -> bool:
         return bool(self.mmt or self.ctr or self.vqa or self.aug)
 
+    @property
+    def asks(self) -> bool:
+        """Whether a loss reads questions."""
+        return bool(self.ctr or self.vqa)
+
+    def projects(self, model: Model) -> bool:
+        """Whether the features are brought to the text's width."""
+        return model.attends or self.asks
+
 
 class Training(Section):
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seeds the weights, the order of rows and dropout.")
@@ -298,4 +307,4 @@ class Recipe(Section):
 
     @property
     def uses_questions(self) -> bool:
-        return bool(self.objective.vqa or self.objective.ctr)
+        return self.objective.asks

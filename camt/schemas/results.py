@@ -8,6 +8,7 @@ from camt.schemas.rows import is_test
 LEAKS = ALSO_IN_TRAIN, NEARLY_IN_TRAIN, PICTURE_IN_TRAIN = "also in train", "nearly in train", "picture also in train"
 WRONG_PICTURES = "wrong pictures"
 SIGNIFICANT = 0.05
+FEWEST_ROWS = 30  # with a picture, to tell what it is worth
 
 
 class Finding(Record):

@@ -28,10 +28,11 @@ def stages_until(last: str | None) -> tuple[Stage, ...]:
         return PIPELINE
     if last not in (names := [stage.name for stage in PIPELINE]):
         raise UserError(f"There is no stage {last}. The stages are: {', '.join(names)}.")
-    if last == QUESTIONS.name:  # asked for by name, they are written even if no loss uses them
-        return CORPUS, AUDIT, replace(QUESTIONS, wanted=lambda recipe: recipe.objective.uses_pictures)
     needed = {last}
     for stage in reversed(PIPELINE):
         if stage.name in needed:
             needed.update(stage.needs)
-    return tuple(stage for stage in PIPELINE if stage.name in needed)
+    *before, final = (stage for stage in PIPELINE if stage.name in needed)
+    if final is QUESTIONS:  # asked for by name, they are written even if no loss uses them
+        final = replace(QUESTIONS, wanted=lambda recipe: recipe.objective.uses_pictures)
+    return *before, final

@@ -18,9 +18,10 @@ from camt.models.batch import Batch
 from camt.models.features import FeatureTable
 from camt.models.network import Network
 from camt.models.objective import LOSSES
+from camt.models.standardising import Standardising
 from camt.progress import Progress, silent
 from camt.schemas.recipe import Training
-from camt.schemas.results import Blueprint, Curves, Epoch
+from camt.schemas.results import FEWEST_ROWS, Blueprint, Curves, Epoch
 from camt.schemas.rows import Example
 from camt.storage.tensors import read_tensors
 from camt.training.checkpoints import Checkpoint, Place
@@ -34,7 +35,7 @@ from camt.training.team import Team, assemble
 GPU_STEPS_UNCHECKED = 500
 # A validation batch costs a third of a step, so this many steps for each keep validation under 5% of the time.
 STEPS_A_VALIDATION_BATCH = 10
-TRUSTS, FEWEST_TO_SET_TRUST = (0.1, 0.25, 0.5, 1, 1.5, 2), 30  # validation rows with a picture
+TRUSTS = 0.1, 0.25, 0.5, 1, 1.5, 2
 
 
 class Data(NamedTuple):
@@ -81,10 +82,9 @@ class _Run:
             rows = sorted({row_of[example.picture_hash] for example in data.training if example.picture_hash})
             if not rows:
                 raise UserError("The audit left no training row that has a picture. Check corpus.images.")
-            if hasattr(network, "projection"):
-                network.projection.mean, network.projection.deviation = data.features.statistics(rows)
-            if network.word_bias:
-                network.word_bias.mean, network.word_bias.deviation = data.features.statistics(rows, vectors=1)
+            for part in network.children():
+                if isinstance(part, Standardising):
+                    part.measure(data.features, rows)
             data.features.keep_on(self._device)
         if data.start:  # another objective may have more parts, or fewer
             network.load_state_dict(read_tensors(data.start), strict=False)
@@ -103,8 +103,8 @@ class _Run:
             packed = self._pack(len(self._place.epochs) + 1)  # while a GPU is still working through its steps
             self._close_epoch(sums)
         self._checkpoint.load_average(len(self._place.epochs))
-        self._set_trust()
-        return self._network.state_dict(), Curves(epochs=self._place.epochs, validation=self._validate())
+        validation = self._validate_at_best_trust()
+        return self._network.state_dict(), Curves(epochs=self._place.epochs, validation=validation)
 
     def close(self) -> None:
         self._steps.close()
@@ -144,16 +144,17 @@ class _Run:
         self._place = Place(step=place.step, epochs=[*place.epochs, epoch])
         self._checkpoint.add_to_window()
 
-    def _set_trust(self) -> None:
+    def _validate_at_best_trust(self) -> float:
         """Where captions say everything, most of the evidence for words is noise, and it is turned down."""
         words = self._network.word_bias
-        if words is None or self._network.settings.attends or self._pictured_validation < FEWEST_TO_SET_TRUST:
-            return
+        if words is None or self._network.settings.attends or self._pictured_validation < FEWEST_ROWS:
+            return self._validate()
         losses = {}
         for trust in TRUSTS:
             words.trust.fill_(trust)
             losses[trust] = self._validate()
         words.trust.fill_(min(TRUSTS, key=losses.__getitem__))
+        return min(losses.values())
 
     def _validate(self) -> float:
         return self._finite([self._steps.validate(self._with_features(self._validation))])[0]
