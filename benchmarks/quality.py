@@ -31,7 +31,11 @@ GPU_TARGETS = {
     "zh": {"test": 19.0},
 }
 CPU_TARGETS = {"de": {"test2016": 41.0}}
-PROBED = {"words": {}, "both": {"model.fusion": "both", "objective.nmt": 0}}
+# Of 2, 3 and 4, each arm's guidance fills the most slots in masked validation rows, over both probes and three seeds.
+PROBED = {
+    "words": {"decoding.guidance": 4},
+    "both": {"model.fusion": "both", "objective.nmt": 0, "decoding.guidance": 3},
+}
 SMALL = {
     "subwords.merges": 2000,
     "model.layers": 2,
@@ -77,7 +81,7 @@ def probes(bench: Bench) -> Rows:
     """Relaxed, on the test2016 rows with a photo. The pooled test is a sign test over both probes' sentences."""
     gains = {arm: [list[int]() for _ in bench.seeds] for arm in PROBED}
     for probe in ("colour", "character"):
-        common = {"subwords.mask": probe, "evaluation.probe_keys": bench.data / "probing", "decoding.guidance": 2}
+        common = {"subwords.mask": probe, "evaluation.probe_keys": bench.data / "probing"}
         jobs = {arm: _trained(bench, f"{probe}-{arm}", common | settings) for arm, settings in PROBED.items()}
         held_out = held_out_of(jobs["words"][0])["test2016"]
         text_only = [_filled(job, held_out, "none") for job in jobs["words"]]
