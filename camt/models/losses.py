@@ -37,7 +37,7 @@ def cross_entropy(states: Tensor, table: Tensor, labels: Tensor, smoothing: floa
     if bias:
         own = bias.values.flatten().index_select(0, slots * len(table) + labels)
         logits = logits + (1 - smoothing) * own + smoothing * bias.values.mean(dim=1).index_select(0, slots)
-        inputs, bias = [*inputs, bias.values], Bias(bias.values.detach(), slots)
+        inputs, bias = [*inputs, bias.values], Bias(computed(bias.values.detach()), slots)
     total, gradients = _fused(_log_normalisers, table)(
         states.detach(), table.detach(), real, bias, states.requires_grad
     )
@@ -96,7 +96,7 @@ def _log_normalisers(
 ) -> tuple[Tensor, list[Tensor]]:
     """Σ logsumexp(z), and its gradients by any trained states and table, and any bias. By z it is softmax(z)."""
     total, by_text = real.new_zeros(()), [torch.zeros_like(states), torch.zeros_like(table)] if trains_text else []
-    by_bias = [torch.zeros_like(bias.values)] if bias else []
+    by_bias = [torch.zeros_like(bias.values, dtype=table.dtype)] if bias else []
     states, table = computed(states), computed(table)
     for chunk in vocabulary_chunks(len(states), table):
         logits, weights = states[chunk] @ table.T, real[chunk, None].to(states.dtype)
@@ -108,7 +108,8 @@ def _log_normalisers(
             by_text[0][chunk] = probabilities @ table * weights
             by_text[1] += probabilities.T @ (states[chunk] * weights)
         if bias and torch.is_grad_enabled():
-            by_bias[0].index_add_(0, bias.slots[chunk], probabilities.mul_(weights).float())
+            owners = torch.arange(len(bias.values), device=table.device)[:, None] == bias.slots[chunk]
+            by_bias[0] += (owners * weights.T) @ probabilities
     return total, [*by_text, *by_bias]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from camt.models.standardising import Standardising
 
@@ -26,4 +27,5 @@ class WordBias(Standardising):
     def forward(self, features: Tensor) -> Tensor:
         """[pictures, 1 + patches, width] to [pictures, vocabulary]."""
         whole = self.standardised(features)[:, 0] * self.trust
-        return ((OWN_SHARE * whole) @ self.by_token.T + (whole @ self.by_stem.T).index_select(1, self.stems)).float()
+        by_stem = linear(whole, self.by_stem).index_select(1, self.stems)
+        return (linear(OWN_SHARE * whole, self.by_token) + by_stem).float()
