@@ -256,6 +256,10 @@ class Training(Section):
     )
     schedule: Literal["linear", "inverse_sqrt"] = Field(default="linear", description="`linear` or `inverse_sqrt`.")
     weight_decay: Weight = Field(default=0.1, description="Decoupled decay, on matrices.")
+    subword_dropout: Share = Field(default=0, description="Chance that a subword is split in two, afresh each epoch.")
+    distil: bool = Field(
+        default=False, description="Train again, with the first model's translations added. Takes three times as long."
+    )
     patch_share: float = Field(
         default=1.0, gt=0, le=1, description="Share of patches, drawn at random, that a step sees."
     )

@@ -14,13 +14,16 @@ from camt.storage.files import write_json
 from camt.storage.store import Work
 from camt.vision.catalogue import weights_of
 
+KEYED_IF_SET = ("subword_dropout", "distil")  # so that models stored without them keep their keys
+
 
 def reads(job: Job) -> Reads:
     recipe = job.recipe
+    unused = [name for name in KEYED_IF_SET if not getattr(recipe.training, name)]
     settings = {
         "model": recipe.model.without(),
         "objective": recipe.objective.without(),
-        "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate", "start_from"),
+        "training": recipe.training.without("checkpoint_seconds", "processes", "accelerate", "start_from", *unused),
         **recipe.corpus.only("source", "target"),
         **recipe.subwords.model_dump(include={"lowercase", "mask"}, exclude_none=True),
     }
@@ -32,6 +35,7 @@ def reads(job: Job) -> Reads:
 
 def make(job: Job, work: Work) -> Contents:
     from camt.storage.tensors import write_tensors
+    from camt.training.distillation import train_distilled
     from camt.training.loop import Data, train
 
     recipe = job.recipe
@@ -48,8 +52,9 @@ def make(job: Job, work: Work) -> Contents:
         stems=vocabulary.stems() if recipe.objective.mmt and recipe.model.weighs_words else (),
     )
     start = earlier.path / "weights.safetensors" if (earlier := starting_model(job)) else None
-    data = Data(training, validation, features, start)
-    weights, curves = train(blueprint, recipe.training, data, work.units, job.progress)
+    data = Data(training, validation, features, start, vocabulary.halves() if recipe.training.subword_dropout else ())
+    trainer = train_distilled if recipe.training.distil else train
+    weights, curves = trainer(blueprint, recipe.training, data, work.units, job.progress)
 
     encoder = encoder_weights = None
     if recipe.objective.mmt:  # named in full, so that a later release's defaults cannot change this model's features

@@ -32,6 +32,7 @@ def sized_for(rows: Sequence[Row], gpu: bool) -> dict[str, Any]:
         "training.max_epochs": epochs,
         "training.learning_rate": {128: 0.007, 256: 0.004, 512: 0.002}[width],
         "training.weight_decay": 0.2 if width == 128 else 0.1,
+        "training.subword_dropout": 0.1 if tokens < 200_000 else 0,  # so little text is learnt by heart
         "training.patience": None,
         "training.average_last": max(1, epochs // 8),
     }

@@ -23,20 +23,22 @@ class Places(NamedTuple):
     segment: Ints
 
 
-class Column:
+class Column(NamedTuple):
     """One text of every example, end to end."""
 
-    def __init__(self, texts: Sequence[list[int]]) -> None:
-        self.lengths = np.fromiter(map(len, texts), np.int64)
-        self.ids = np.fromiter(chain.from_iterable(texts), np.int64)
-        self._starts = self.lengths.cumsum() - self.lengths
+    ids: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, texts: Sequence[list[int]]) -> "Column":
+        return cls(np.fromiter(chain.from_iterable(texts), np.int64), np.fromiter(map(len, texts), np.int64))
 
     def lay_out(self, places: Places, shape: tuple[int, int, int], kept: NDArray[np.bool] | None = None) -> Ints:
         """[ids, positions, segments, previous ids], each [steps, rows, width]. Only `kept` tokens are laid."""
         sentence, step, row, segment = (field[places.row < shape[1]] for field in places)
         lengths = self.lengths[sentence]
         owner = np.repeat(np.arange(len(sentence)), lengths)
-        token = np.arange(len(owner)) + (self._starts[sentence] - (lengths.cumsum() - lengths))[owner]
+        token = np.arange(len(owner)) + (self.lengths.cumsum()[sentence] - lengths.cumsum())[owner]
         if kept is not None:
             owner, token = owner[kept[token]], token[kept[token]]
         ids, step, row = self.ids[token], step[owner], row[owner]

@@ -29,12 +29,14 @@ from camt.training.layout import PackedEpoch
 from camt.training.optimiser import rate_at
 from camt.training.packing import Packer
 from camt.training.step import Steps
+from camt.training.subword_dropout import Halves, SubwordDropout
 from camt.training.team import Team, assemble
 
 # Reading the losses makes the host wait for a GPU, so there it is done only this often, and after each epoch.
 GPU_STEPS_UNCHECKED = 500
 # A validation batch costs a third of a step, so this many steps for each keep validation under 5% of the time.
 STEPS_A_VALIDATION_BATCH = 10
+SPLIT_SHARE = 5 / 6  # of the epochs have subword dropout. The last see the text as it is translated
 TRUSTS = 0.1, 0.25, 0.5, 1, 1.5, 2
 
 
@@ -43,6 +45,7 @@ class Data(NamedTuple):
     validation: Sequence[Example]
     features: FeatureTable | None
     start: Path | None = None  # weights to go on from
+    halves: Halves = ()  # for subword dropout
 
 
 def train(
@@ -68,6 +71,7 @@ class _Run:
         row_of = data.features.row_of if data.features else {}
         self._packer = Packer(data.training, row_of, settings.batch_tokens, team)
         self._last_step = min(settings.max_epochs * self._packer.shape.steps, settings.max_steps or 2**63)
+        self._dropout = SubwordDropout(data.halves, settings.subword_dropout) if settings.subword_dropout else None
 
         validation = data.validation
         if not self._objective.mmt:  # then translation never sees the picture, so neither does validation
@@ -115,7 +119,9 @@ class _Run:
         return patient and (place.step < self._last_step or place.batches_done > 0)
 
     def _pack(self, epoch: int) -> PackedEpoch:
-        return self._packer.epoch(np.random.default_rng([self._settings.seed, epoch]), self._objective.deletion)
+        rng = np.random.default_rng([self._settings.seed, epoch])
+        early = epoch * self._packer.shape.steps < SPLIT_SHARE * self._last_step
+        return self._packer.epoch(rng, self._objective.deletion, self._dropout if early else None)
 
     def _train_epoch(self, batches: list[Batch], progress: Progress) -> Tensor:
         place = self._place
