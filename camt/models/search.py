@@ -72,7 +72,7 @@ def _batches(sources: Sequence[Source], budget: int) -> list[list[Source]]:
 def beam_search(
     network: Network, text: Text, features: Tensor | None, decoding: Decoding, count: int
 ) -> list[list[Found]]:
-    """A sentence's search ends once `beam` hypotheses have ended, or at twice its length plus ten."""
+    """A sentence's search ends once `beam` hypotheses have ended and one of them leads, or at its limit."""
     beam, ids, device = decoding.beam, text.ids, text.ids.device
     decoder = _Stepper(network, text, features, decoding.guidance)
     sentences = torch.arange(len(ids), device=device)  # those still being searched
@@ -94,7 +94,9 @@ def beam_search(
         best.offer(sentences, end_scores.masked_fill(~ending, -torch.inf) / length**decoding.length_penalty, tokens)
         ended += ending.sum(dim=1)
 
-        going = ((ended < beam) & ~at_limit).nonzero()[:, 0]
+        # Under a confident model the other hypotheses are junk, and `beam` of them can end before the good one does.
+        leading = top[:, 0] / length**decoding.length_penalty > best.score_of(sentences)
+        going = (((ended < beam) | leading) & ~at_limit).nonzero()[:, 0]
         following = following.view(len(sentences), -1).gather(1, places)[going]
         scores, parents = top[going], places[going] // beam
         tokens = torch.cat([tokens[going[:, None], parents], following[:, :, None]], dim=2)
@@ -118,6 +120,9 @@ class _Best:
             scores,
             tokens.take_along_dim(places[..., None], 1),
         )
+
+    def score_of(self, sentences: Tensor) -> Tensor:
+        return self._scores[sentences, 0]
 
     def found(self) -> list[list[Found]]:
         return [

@@ -75,4 +75,4 @@ def translated(
     return {condition: found[number * len(rows) :][: len(rows)] for number, condition in enumerate(conditions)}
 
 
-TRANSLATIONS = Stage("translations", 1, ("audit", "features", "model"), reads, make)
+TRANSLATIONS = Stage("translations", 2, ("audit", "features", "model"), reads, make)

@@ -54,7 +54,9 @@ def plain_beam_search(network, source, decoding):
         best = candidates[: decoding.beam]
         ended += [(score / length**decoding.length_penalty, ids[1:-1]) for score, ids in best if ids[-1] == END]
         going = [candidate for candidate in candidates if candidate[1][-1] != END][: decoding.beam]
-        if len(ended) >= decoding.beam:
+        if len(ended) >= decoding.beam and (
+            not going or max(ended)[0] >= going[0][0] / length**decoding.length_penalty
+        ):
             break
     return max(ended)[1]
 
@@ -66,6 +68,20 @@ def test_batched_search_with_a_cache_equals_plain_search(network, decoding):
     found = translate_ids(network, SOURCES, FEATURES, decoding)
     assert found == [plain_beam_search(network, source, decoding) for source in SOURCES]
     assert len({len(ids) for ids in found}) > 2
+
+
+def test_junk_that_ends_early_does_not_stop_a_confident_translation(monkeypatch):
+    def step(self, tokens, beam):
+        """It is sure of 2, 3, ... 9 and then END. Its second choice is always END."""
+        logs = torch.full((len(tokens), 12), -9.0)
+        logs[:, END] = torch.where(tokens == 9, -0.1, -4.0)
+        logs.scatter_(1, tokens[:, None] + 1, torch.where(tokens[:, None] < 9, -0.1, -9.0))
+        return logs[:, END], *logs.index_fill(1, torch.tensor([PAD, END]), -torch.inf).topk(beam)
+
+    monkeypatch.setattr(search._Stepper, "step", step)
+    monkeypatch.setattr(search._Stepper, "keep", lambda *_: None)
+    found = translate_ids(network_of().eval(), [Source((5, END), None)], None, Decoding(beam=2))
+    assert found == [list(range(2, 10))]
 
 
 def test_a_translation_does_not_depend_on_its_batch(network, monkeypatch):
