@@ -33,9 +33,11 @@ def test_a_store_of_format_1_is_listed_shown_verified_and_exported(store, tmp_pa
     assert "0 new verdicts" in camt("review", "demo@1", "--apply").stdout
 
 
-def test_its_model_translates_as_it_did(store):
+def test_its_model_translates_as_it_did(store, monkeypatch):
     from camt.stages.audit import usable_rows
 
+    # The fixture's translations are from a search that stops as soon as `beam` hypotheses have ended.
+    monkeypatch.setattr("camt.models.search._Best.score_of", lambda *_: float("inf"))
     job = job_of(store, find_run(store, "demo@1"))
     rows = usable_rows(job)["test"]
     images = [job.upstream["corpus"].path / "pictures" / row.picture for row in rows]
