@@ -35,7 +35,7 @@ class Session(NamedTuple):
     def runner(self, recipe: Recipe, stages: Sequence[Stage], record: bool = True) -> Runner:
         """In a deployment whose recipe says so, this first waits for the questions to be reviewed."""
         key = _secret(recipe.questions.api_key_secret)
-        reviewed = recipe.questions.wait_for_review and recipe.uses_questions and deployment.id
+        reviewed = recipe.questions.wait_for_review and recipe.objective.asks and deployment.id
         if reviewed and any("questions" in stage.needs for stage in stages):
             self._await_review(Runner(recipe, self.store, stages_until("questions"), False, key, self.spread))
         return Runner(recipe, self.store, stages, record, key, self.spread)

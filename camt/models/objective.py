@@ -93,7 +93,7 @@ def _picture_sums(
     if objective.mmt:
         bias = Bias(network.word_bias(features), batch.target.segments[:pictured]) if network.word_bias else None
         # Evidence for words alone is learnt on top of the text, which then stays as good as a text-only model.
-        on_top = objective.nmt and "fused" not in decoded
+        on_top = objective.nmt and not network.settings.attends
         states, output = (seeing.detach(), table.detach()) if on_top else (seeing, table)
         sums["mmt"] = cross_entropy(states, output, labels, objective.label_smoothing, bias)
     if objective.aug:

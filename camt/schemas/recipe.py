@@ -308,7 +308,3 @@ class Recipe(Section):
     training: Training = Training()
     decoding: Decoding = Decoding()
     evaluation: Evaluation = Evaluation()
-
-    @property
-    def uses_questions(self) -> bool:
-        return self.objective.asks

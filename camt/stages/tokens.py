@@ -21,7 +21,7 @@ def reads(job: Job) -> Reads:
     columns = [f"{split}.{name}" for split in findings_of(job).rows for name in ("source", "target", "picture_hash")]
     inputs = job.parts("audit", *columns) | job.parts("subwords", *subword_files(job.upstream["subwords"]))
     settings = recipe.subwords.only("lowercase", "mask") | recipe.corpus.only("source", "target")
-    settings |= recipe.questions.only("held_out", "corrupt") if recipe.uses_questions else {}
+    settings |= recipe.questions.only("held_out", "corrupt") if recipe.objective.asks else {}
     return Reads(settings, inputs | job.parts("questions", "pairs") | starting_parts(job, "vocabulary.json"))
 
 

@@ -36,7 +36,7 @@ from camt.training.team import Team, assemble
 GPU_STEPS_UNCHECKED = 500
 # A validation batch costs a third of a step, so this many steps for each keep validation under 5% of the time.
 STEPS_A_VALIDATION_BATCH = 10
-SPLIT_SHARE = 5 / 6  # of the epochs have subword dropout. The last see the text as it is translated
+SPLIT_SHARE = 5 / 6  # of the planned epochs have subword dropout. Any that follow see the text as it is translated
 TRUSTS = 0.1, 0.25, 0.5, 1, 1.5, 2
 
 

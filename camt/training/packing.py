@@ -34,7 +34,6 @@ class Packer:
         """`picture_rows` gives each picture's row in the feature table."""
         texts = [[getattr(example, name) for example in examples] for name in TEXTS]
         self._columns, self._team = [Column.of(text) for text in texts], team
-        self._lengths = _lengths_of(self._columns)
         pictures = [picture_rows[example.picture_hash] if example.picture_hash else -1 for example in examples]
         self._keys = np.array([pictures, _keys(texts[0]), _keys(texts[2])])
         self._groups = np.flatnonzero(self._keys[0] >= 0), np.flatnonzero(self._keys[0] < 0)
@@ -81,20 +80,21 @@ class Packer:
         )
 
     def _choose_shape(self, batch_tokens: int) -> Shape:
-        longest, mean = self._lengths.max(axis=0), self._lengths.mean(axis=0)
+        lengths = _lengths_of(self._columns)
+        longest, mean = lengths.max(axis=0), lengths.mean(axis=0)
         # Sources and targets get room in proportion to their lengths, so that both sides fill together.
         per_row = max(ROW_TOKENS / mean[:2].max(), max(longest[0], longest[2]) / mean[0], longest[1] / mean[1])
-        asked = self._lengths[self._lengths[:, 3] > 0, 3]
+        asked = lengths[lengths[:, 3] > 0, 3]
         answers = max(longest[3], 1.5 * per_row * asked.mean()) if len(asked) else 1
         source, target, answer = (8 * math.ceil(round(n, 6) / 8) for n in (*(per_row * mean[:2]), answers))
         widths, row_sentences = (source, target, source, answer), math.ceil(per_row) + 3
         rng = np.random.default_rng(0)
-        rows = [len(_pack(self._lengths, rng.permutation(group), widths, row_sentences)) for group in self._groups]
+        rows = [len(_pack(lengths, rng.permutation(group), widths, row_sentences)) for group in self._groups]
         steps = min(max(rows), math.ceil(sum(rows) * target / batch_tokens))
         picture_rows, text_rows = (math.ceil(count / steps) for count in rows)
         pictured = self._groups[0]
         a_step = math.ceil(len(pictured) / steps)
-        longest_pictured = int(self._lengths[pictured][:, (0, 2)].max(initial=1))
+        longest_pictured = int(lengths[pictured][:, (0, 2)].max(initial=1))
         return Shape(widths, row_sentences, picture_rows, text_rows, a_step, longest_pictured, steps)
 
 
