@@ -11,6 +11,7 @@ import torch
 from benchmarks.dataset import features, questions, subwords
 from benchmarks.decoding import decoding
 from benchmarks.interfaces import interfaces, translating
+from benchmarks.large_table import large_table
 from benchmarks.measuring import Bench
 from benchmarks.quality import chinese, czech, french, german, probes, reproduction, tuning
 from benchmarks.training import agreement, five_losses, overhead, streaming, training
@@ -22,7 +23,7 @@ USUAL = (
     *(training, five_losses, first_step, decoding, features, subwords, questions, nothing_to_do, overhead, agreement),
     *(translating, interfaces),
 )
-LONG = (tenfold, streaming, german, probes, french, chinese, czech, reproduction, tuning)
+LONG = (tenfold, streaming, german, probes, french, chinese, czech, reproduction, tuning, large_table)
 CASES = {case.__name__: case for case in (*USUAL, *LONG)}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Measure speed and scores beside their baselines.")
