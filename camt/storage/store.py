@@ -87,7 +87,7 @@ class Store:
             shutil.rmtree(work.output, ignore_errors=True)
             work.output.mkdir(parents=True)
             work.units.mkdir(exist_ok=True)
-            started = time.perf_counter()
+            started = time.perf_counter() - _earlier_seconds(folder / "seconds", work.units)
             contents = make(work)
             manifest = Manifest(
                 **dict(identity),
@@ -160,6 +160,20 @@ class Store:
 @cache
 def _package_versions() -> dict[str, str]:
     return {package: version(package) for package in PACKAGES}
+
+
+def _earlier_seconds(clock: Path, units: Path) -> float:
+    """What earlier attempts took, each up to the last unit that it kept. Starts the clock for this attempt.
+
+    A killed attempt cannot record its own end, so that is read from the files' times.
+    """
+    seconds = 0.0
+    if clock.is_file():
+        times = [path.stat().st_mtime for path in (clock, *units.iterdir())]
+        seconds = float(clock.read_text()) + max(times) - times[0]
+    with whole(clock) as temporary:
+        temporary.write_text(str(seconds))
+    return seconds
 
 
 def _seal(folder: Path) -> dict[str, str]:

@@ -1,4 +1,5 @@
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -46,6 +47,26 @@ def test_a_failure_publishes_nothing_and_keeps_its_units_but_not_its_output(tmp_
         store.build(IDENTITY, fail)
     assert store.find(IDENTITY) is None
     assert list(store.build(IDENTITY, finish)[0].manifest.files) == ["whole"]
+
+
+def test_the_time_taken_includes_earlier_attempts_up_to_their_last_unit(tmp_path):
+    store = Store(tmp_path)
+
+    def fail_after(seconds):
+        def make(work):
+            for path in work.units.parent.rglob("*"):  # as if it had started an hour ago
+                os.utime(path, (then := time.time() - 3600, then))
+            if seconds:
+                (work.units / "checkpoint").touch()
+                os.utime(work.units / "checkpoint", (then, then + seconds))
+            raise OSError
+
+        with pytest.raises(OSError):
+            store.build(IDENTITY, make)
+
+    for seconds in (600, 0, 300):
+        fail_after(seconds)
+    assert store.build(IDENTITY, lambda _: Contents())[0].manifest.seconds == pytest.approx(900, abs=5)
 
 
 def test_a_store_of_a_newer_format_is_refused(tmp_path):
