@@ -14,7 +14,7 @@ from camt.stages.stage import Job
 from camt.storage.files import read_json, write_json
 from camt.storage.pretrained import loading
 from camt.translator import BUNDLED_ENCODER, DECODING_FILE, SAFE_ENDINGS
-from camt.vision.catalogue import weights_of
+from camt.vision.catalogue import OPEN_CLIP, weights_of
 
 TERMS = {
     "multi30k": "Multi30K (Elliott et al. 2016), which is for non-commercial research and education. Its pictures "
@@ -68,7 +68,7 @@ def _bundle(features: Features, folder: Path) -> None:
     origin = Path(weights.name)
     wanted = (
         list(FILES)
-        if features.encoder == "clip"
+        if features.encoder in OPEN_CLIP
         else ["config.json", "preprocessor_config.json", "model*.safetensors*"]
     )
     if weights.revision:

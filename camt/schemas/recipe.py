@@ -168,7 +168,9 @@ class Subwords(Section):
 
 
 class Features(Section):
-    encoder: Literal["mae", "clip", "vit", "blip"] = Field(default="mae", description="`mae`, `clip`, `vit` or `blip`.")
+    encoder: Literal["mae", "clip", "siglip", "vit", "blip"] = Field(
+        default="mae", description="`mae`, `clip`, `siglip`, `vit` or `blip`."
+    )
     model: str | None = Field(default=None, description="Other weights for that architecture: a hub name or a folder.")
     revision: Commit | None = Field(default=None, description="The commit of the weights. Built in for the defaults.")
     grid: int | None = Field(

@@ -9,9 +9,11 @@ from camt.storage.store import Store
 DEFAULT_WEIGHTS = {
     "mae": "facebook/vit-mae-base",
     "clip": "timm/vit_base_patch32_clip_224.openai",
+    "siglip": "timm/ViT-B-16-SigLIP",
     "vit": "google/vit-base-patch16-224",
     "blip": "Salesforce/blip-image-captioning-base",
 }
+OPEN_CLIP = ("clip", "siglip")  # transformers loads the others
 # Raise this when the same settings would give a picture other features.
 FEATURES_VERSION = 1
 

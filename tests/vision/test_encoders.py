@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from camt.errors import UserError
 from camt.schemas.recipe import Features
+from camt.vision.catalogue import weights_of
 from camt.vision.encoders import PictureEncoder
 from camt.vision.pictures import open_picture
 
@@ -50,6 +51,20 @@ def test_features_equal_those_of_transformers_used_plainly(photos):
         plain = ViTModel.from_pretrained(name)(**AutoImageProcessor.from_pretrained(name)(picture, return_tensors="pt"))
     ours = torch.from_numpy(encode(PictureEncoder(Features(encoder="vit")), [picture], lambda same: same))
     assert torch.cosine_similarity(ours.float(), plain.last_hidden_state, dim=-1).min() > 0.999
+
+
+def test_siglips_global_vector_is_open_clips_and_its_weights_are_not_taken_for_clips(photos):
+    import open_clip
+
+    weights, picture = weights_of(Features(encoder="siglip")), Image.open(photos[0]).resize((400, 300))
+    model, _, prepare = open_clip.create_model_and_transforms(f"hf-hub:{weights.name}")
+    with torch.no_grad():
+        plain = model.eval().encode_image(prepare(picture)[None])
+    ours = torch.from_numpy(encode(PictureEncoder(Features(encoder="siglip")), [picture], lambda same: same))
+    assert ours.shape == (1, 197, 768)
+    assert torch.cosine_similarity(ours[:, 0].float(), plain) > 0.999
+    with pytest.raises(UserError, match="does not hold clip weights"):
+        PictureEncoder(Features(encoder="clip", model=weights.name))
 
 
 def test_maes_patches_are_in_order():
